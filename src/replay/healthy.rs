@@ -1,12 +1,12 @@
 //! A recording in which no deletion is ever in danger has no risk after any of its events.
 
-use std::io::Read;
 use std::sync::Arc;
 
-use crate::audit::{self, Batch, Limits, Scanner};
+use crate::audit::{Batch, Limits, Scanner};
 use crate::engine::{Engine, Options, Watermark};
 use crate::model::Duration;
 use crate::model::settings::Settings;
+use crate::testing::recording;
 
 const HEALTHY: [&str; 6] = [
     "fixtures/healthy-churn/audit.log.gz",
@@ -24,8 +24,7 @@ fn a_healthy_recording_has_no_risk_at_any_moment() {
         Settings { grace: Duration::seconds(20), reorder_window: Duration::seconds(0), ..Settings::default() };
     let options = Options { settings: Arc::new(settings), ..Options::default() };
     for path in HEALTHY {
-        let (file, mut bytes) = (std::fs::File::open(format!("{}/{path}", env!("CARGO_MANIFEST_DIR"))), Vec::new());
-        audit::unpack(Box::new(file.unwrap())).unwrap().1.read_to_end(&mut bytes).unwrap();
+        let bytes = recording(path).into_bytes();
         let mut observations = Batch::of_pieces(bytes, &mut Scanner::new(limits.depth), limits).unwrap().observations;
         observations.sort_by_key(|observation| observation.at);
         let (mut engine, mut watermark) = (Engine::new(&options), Watermark::START);

@@ -1,8 +1,6 @@
-use std::io::Read;
-
 use super::reference::compare;
 use super::*;
-use crate::audit;
+use crate::testing::recording;
 
 const LIMITS: Limits = Limits { record_bytes: 16 << 20, depth: 256 };
 const REPEATS: [&str; 3] = [
@@ -10,12 +8,6 @@ const REPEATS: [&str; 3] = [
     include_str!("../../../fuzz/seeds/repeats/get"),
     include_str!("../../../fuzz/seeds/repeats/watch"),
 ];
-
-fn recording(path: &str) -> String {
-    let (file, mut text) = (std::fs::File::open(format!("{}/{path}", env!("CARGO_MANIFEST_DIR"))), String::new());
-    audit::unpack(Box::new(file.unwrap())).unwrap().1.read_to_string(&mut text).unwrap();
-    text
-}
 
 #[test]
 fn a_recording_reads_the_same_in_groups_whatever_its_key_order_and_spacing() {
