@@ -173,6 +173,15 @@ impl DeleteOptions {
     pub fn is_policy_finalizer(name: &str) -> bool {
         matches!(name, "foregroundDeletion" | "orphan")
     }
+
+    pub fn sets_policy(&self) -> bool {
+        self.is_background || self.finalizer.is_some()
+    }
+
+    /// The API server takes a negative grace period for one second.
+    pub fn asked_grace(&self) -> Option<i64> {
+        self.grace_seconds.map(|seconds| if seconds < 0 { 1 } else { seconds })
+    }
 }
 
 /// A `deletecollection`, which logs nothing per item.

@@ -64,6 +64,7 @@ impl Resource {
     pub const PODS: Self = resource!("", "pods");
     pub const POLICIES: Self = resource!("admissionregistration.k8s.io", "validatingadmissionpolicies");
     pub const QUOTAS: Self = resource!("", "resourcequotas");
+    pub const REPLICATION_CONTROLLERS: Self = resource!("", "replicationcontrollers");
     pub const REPLICA_SETS: Self = resource!("apps", "replicasets");
     pub const RESOURCE_CLAIMS: Self = resource!("resource.k8s.io", "resourceclaims");
     pub const ROLE_BINDINGS: Self = resource!("rbac.authorization.k8s.io", "rolebindings");

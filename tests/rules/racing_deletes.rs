@@ -2,8 +2,8 @@
 
 use serde_json::{Value, json};
 
-use crate::support::objects::{CLEANUP, Object, pod, widget};
-use crate::support::{LONG, Log, User};
+use crate::support::objects::{CLEANUP, Object, job, pod, quota, widget};
+use crate::support::{LONG, Log, User, amounts, time};
 
 const FOREGROUND: &str = "foregroundDeletion";
 
@@ -44,6 +44,17 @@ fn assert_gone(mut log: Log) {
     let report = log.report();
     report.assert_quiet();
     assert_eq!(report.terminating(), [""; 0]);
+}
+
+/// A running pod that is deleted with ten minutes' grace. Returns it, and how the response shows it.
+fn stopping_pod(log: &mut Log) -> (Object, Value) {
+    let web = log.create(User::PERSON, pod("web"));
+    log.delete_with_grace(User::PERSON, &web, 600);
+    (web, log.last()["responseObject"].clone())
+}
+
+fn finalizers(log: &Log) -> Value {
+    log.report()["deletions"][0]["finalizers"].clone()
 }
 
 #[test]
@@ -160,4 +171,138 @@ fn a_finalizer_that_came_off_just_before_a_deletecollection_does_not_hold_the_ob
     log.delay_last();
     delete_collection(&mut log, &cart, &listed, json!({}));
     assert_gone(log);
+}
+
+#[test]
+fn a_later_delete_shortens_a_grace_period_and_never_lengthens_it() {
+    // The grace period runs from the first delete, at second 0. The second one comes at second 20.
+    let cases = [(json!(30), 30), (json!(5), 20), (json!(-1), 20), (json!(900), 600), (Value::Null, 600)];
+    for (asked, due) in cases {
+        let mut log = Log::new();
+        let (web, _) = stopping_pod(&mut log);
+        log.wait(20);
+        evict(&mut log, &web, json!({"gracePeriodSeconds": asked}));
+        log.wait(600 + LONG);
+        let report = log.report();
+        assert_eq!(report["findings"][0]["since"].as_str().unwrap()[..19], time(due)[..19], "{asked}");
+    }
+}
+
+#[test]
+fn a_pod_stops_being_charged_when_its_shortened_grace_period_has_passed_twice() {
+    for is_first_logged_late in [false, true] {
+        let mut log = Log::new();
+        let web = log.create(User::PERSON, pod("web"));
+        let listed = log.last()["responseObject"].clone();
+        let hard = log.create(User::PERSON, quota("pods", json!({"pods": "9"})));
+        log.set_status(User::CONTROL_PLANE, &hard, json!({"used": {"pods": "1"}}));
+        log.wait(10);
+        log.delete_with_grace(User::PERSON, &web, 600);
+        if is_first_logged_late {
+            log.delay_last();
+        }
+        delete_collection(&mut log, &web, &listed, json!({"gracePeriodSeconds": 8}));
+        for expected in ["1", "0"] {
+            log.wait(10);
+            assert_eq!(amounts(&log.report()["quotas"][0]["observed"]), amounts(&json!({"pods": expected})));
+        }
+    }
+}
+
+#[test]
+fn a_response_from_before_a_forced_eviction_does_not_bring_the_pod_back() {
+    let mut log = Log::new();
+    let (web, _) = stopping_pod(&mut log);
+    log.delay_last();
+    evict(&mut log, &web, json!({"gracePeriodSeconds": 0}));
+    assert_gone(log);
+}
+
+#[test]
+fn a_forced_delete_with_a_policy_leaves_only_that_policy_to_hold_a_pod() {
+    let mut log = Log::new();
+    let (web, marked) = stopping_pod(&mut log);
+    delete_collection(&mut log, &web, &marked, json!({"gracePeriodSeconds": 0, "propagationPolicy": "Foreground"}));
+    assert_eq!(finalizers(&log), json!([FOREGROUND]));
+    evict(&mut log, &web, json!({"propagationPolicy": "Background"}));
+    assert_gone(log);
+}
+
+#[test]
+fn a_later_policy_replaces_an_earlier_one_but_is_not_assumed_when_the_two_overlap() {
+    for (is_overlapping, held_by) in [(false, json!([CLEANUP, "orphan"])), (true, json!([CLEANUP]))] {
+        let mut log = Log::new();
+        let cart = log.create(User::OPERATOR, widget("cart").held_by(CLEANUP));
+        let marked = delete_adding(&mut log, &cart, &[CLEANUP, FOREGROUND]);
+        delete_collection(&mut log, &cart, &marked, json!({"propagationPolicy": "Orphan"}));
+        if is_overlapping {
+            overlap(&mut log);
+        }
+        assert_eq!(finalizers(&log), held_by);
+    }
+}
+
+#[test]
+fn of_two_evictions_that_overlap_either_may_have_set_the_policy() {
+    for (is_overlapping, held_by) in [(false, json!([FOREGROUND])), (true, json!([]))] {
+        let mut log = Log::new();
+        let web = log.create(User::PERSON, pod("web"));
+        evict(&mut log, &web, json!({"propagationPolicy": "Foreground"}));
+        evict(&mut log, &web, json!({}));
+        if is_overlapping {
+            overlap(&mut log);
+        }
+        assert_eq!(finalizers(&log), held_by);
+    }
+}
+
+#[test]
+fn a_deletecollection_orphans_a_jobs_pods_unless_it_has_a_policy() {
+    let cases = [
+        (job("backup"), json!({}), json!(["orphan"])),
+        (Object::new("", "replicationcontrollers", "ReplicationController", "web"), json!({}), json!(["orphan"])),
+        (job("backup").held_by(FOREGROUND), json!({}), json!([FOREGROUND])),
+        (job("backup"), json!({"propagationPolicy": "Background"}), Value::Null),
+        (widget("cart"), json!({}), Value::Null),
+    ];
+    for (object, options, held_by) in cases {
+        let mut log = Log::new();
+        let object = log.create(User::PERSON, object);
+        let listed = log.last()["responseObject"].clone();
+        delete_collection(&mut log, &object, &listed, options);
+        assert_eq!(finalizers(&log), held_by);
+    }
+}
+
+#[test]
+fn an_ending_write_that_overlaps_a_predicted_removal_makes_it_final() {
+    let mut log = Log::new();
+    let cart = log.create(User::PERSON, widget("cart"));
+    let unmarked = log.last()["responseObject"].clone();
+    let marked = delete_adding(&mut log, &cart, &["orphan"]);
+    log.lose_last();
+    delete_collection(&mut log, &cart, &unmarked, json!({}));
+    log.set_finalizers(User::CONTROL_PLANE, &cart, &[]);
+    overlap(&mut log);
+    let began = log.last()["stageTimestamp"].clone();
+    delete_collection(&mut log, &cart, &marked, json!({}));
+    log.last()["requestReceivedTimestamp"] = began;
+    assert_gone(log);
+}
+
+#[test]
+fn a_write_that_overlaps_a_confirmed_delete_does_not_make_a_new_object() {
+    let mut log = Log::new();
+    let hard = log.create(User::PERSON, quota("secrets", json!({"secrets": "9"})));
+    log.set_status(User::CONTROL_PLANE, &hard, json!({"used": {"secrets": "0"}}));
+    let token = Object::new("", "secrets", "Secret", "token");
+    log.record(User::PERSON, "create", &token, 201);
+    log.record(User::PERSON, "delete", &token, 200);
+    // This might have removed its last finalizer, so it is presumed gone.
+    log.record(User::OPERATOR, "patch", &token, 200);
+    log.record(User::PERSON, "delete", &token, 200)["responseStatus"]["status"] = json!("Success");
+    log.record(User::CONTROL_PLANE, "patch", &token, 200);
+    overlap(&mut log);
+    log.wait(10);
+    assert_eq!(amounts(&log.report()["quotas"][0]["observed"]), amounts(&json!({"secrets": "0"})));
 }

@@ -8,7 +8,7 @@ use std::sync::Arc;
 use crate::engine::cluster::{Cluster, Deletion, Finalizer, Object, Occurrence, SKEW, Timer, keys};
 use crate::model::settings::Settings;
 use crate::model::{
-    DeleteCollection, DeleteOptions, DeletionMark, Duration, ObjectKey, Phase, Request, Resource, Text, Time, Uid, Verb,
+    DeleteCollection, DeleteOptions, DeletionMark, Duration, ObjectKey, Request, Resource, Text, Time, Uid, Verb,
 };
 
 /// How long an object that is probably gone is kept, in case it shows up again.
@@ -48,7 +48,11 @@ impl Cluster {
             None => known.predates(request),
         };
         match self.objects.get_even_if_presumed_gone(key).map(is_meant) {
-            Some(true) => self.remove(key, request, None),
+            Some(true) => {
+                self.remove(key, request, None);
+                // It was there until now, even if it was presumed gone, so an overlapping write was not to another.
+                self.tombstones.insert(Uid::of_name(key), request.at, None);
+            }
             Some(false) => {}
             None if self.tombstones.holds(uid, None) => {}
             None => {
@@ -81,7 +85,7 @@ impl Cluster {
         if is_pod && request.actor.is_node() {
             return self.remove(key, request, None);
         }
-        let grace = if is_pod { options.grace_seconds.unwrap_or(DEFAULT_GRACE_SECONDS).max(0) } else { 0 };
+        let grace = if is_pod { options.asked_grace().unwrap_or(DEFAULT_GRACE_SECONDS) } else { 0 };
         self.mark(key, grace, options, request);
         if key.is(&Resource::CRDS) {
             self.delete_instances(key, request);
@@ -98,12 +102,7 @@ impl Cluster {
         });
         if let Some(items) = delete.items {
             for item in items {
-                let (key, uid) = (item.key.clone(), item.uid);
-                self.store_listed(item, request, settings);
-                self.excuse_replaced_policy(&key, &delete.options, request);
-                if self.objects.get(&key).is_some_and(|known| known.uid == uid) {
-                    self.predict_delete(&key, &delete.options, request);
-                }
+                self.predict_listed_delete(item, &delete.options, request, settings);
             }
         } else if !delete.has_selector {
             let swept = self.objects.members_of_kind(namespace, resource).filter(|object| object.predates(request));
@@ -124,41 +123,19 @@ impl Cluster {
         }
     }
 
-    /// Does to a known object what the API server does on a delete.
-    fn predict_delete(&mut self, key: &ObjectKey, options: &DeleteOptions, request: &Arc<Request>) {
-        self.drop_policy_finalizers(key, options);
-        let Some(object) = self.objects.get(key) else { return };
-        let running = object.pod().filter(|pod| !pod.node.is_empty() && pod.phase != Phase::Finished);
-        let grace = match (&object.deletion, running) {
-            // A later delete can only shorten the grace period.
-            (Some(deletion), _) => deletion.mark.grace_seconds.min(options.grace_seconds.unwrap_or(i64::MAX)),
-            (None, Some(pod)) => options.grace_seconds.unwrap_or(pod.grace_seconds.into()),
-            (None, None) => 0,
-        };
-        // Where kubelets' reports have no bodies, the pod may have finished, and then it has no grace period.
-        let may_have_finished = grace > 0 && object.finalizers.is_empty() && self.may_have_finished_unseen(object);
-        if grace > 0 || !object.finalizers.is_empty() || options.finalizer.is_some() {
-            self.mark(key, grace, options, request);
-            if may_have_finished {
-                self.presume_gone(key, request);
-            }
-            self.presume_gone_if_deletes_raced(key, request);
-        } else if object.uid.is_some() {
-            self.predict_removal(key, request);
-        } else if object.deletion.is_none() {
-            // It may have finalizers that no body has shown.
-            self.mark(key, 0, options, request);
-            self.presume_gone(key, request);
-        }
-    }
-
     /// Whether a report of this pod's phase may have been logged without it.
     pub fn may_have_finished_unseen(&self, object: &Object) -> bool {
         let is_reported_unseen = object.last_write.actor.is_node() && !self.coverage.pod_status;
         object.key.is(&Resource::PODS) && (object.detail.is_none() || is_reported_unseen)
     }
 
-    fn mark(&mut self, key: &ObjectKey, grace_seconds: i64, options: &DeleteOptions, request: &Arc<Request>) {
+    pub(super) fn mark(
+        &mut self,
+        key: &ObjectKey,
+        grace_seconds: i64,
+        options: &DeleteOptions,
+        request: &Arc<Request>,
+    ) {
         let mark = DeletionMark { due: request.began + Duration::seconds(grace_seconds), grace_seconds };
         if self.objects.get_even_if_presumed_gone(key).is_some_and(|object| object.deletion.is_none()) {
             self.schedule_end_of_charge(key, mark);

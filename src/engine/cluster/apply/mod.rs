@@ -3,6 +3,7 @@
 pub mod deletes;
 pub mod listings;
 mod live_reads;
+mod predicted_deletes;
 pub mod preview;
 mod racing_deletes;
 mod stored;

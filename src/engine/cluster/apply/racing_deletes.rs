@@ -11,22 +11,12 @@ use crate::engine::cluster::{Cluster, ForcedRemoval};
 use crate::model::{DeleteOptions, ObjectKey, Request, Uid, Verb};
 
 impl Cluster {
-    /// A background delete takes off what an earlier delete's policy added, unless it leaves a grace period as it is.
-    pub(super) fn drop_policy_finalizers(&mut self, key: &ObjectKey, options: &DeleteOptions) {
-        let Some(object) = self.objects.get(key).filter(|_| options.is_background) else { return };
-        let grace = object.deletion.as_ref().map_or(0, |deletion| deletion.mark.grace_seconds);
-        let takes_effect = grace <= 0 || options.grace_seconds.is_some_and(|asked| asked < grace);
-        if takes_effect && object.finalizers.iter().any(|held| DeleteOptions::is_policy_finalizer(&held.name)) {
-            self.objects
-                .edit(key, |object| object.finalizers.retain(|held| !DeleteOptions::is_policy_finalizer(&held.name)));
-        }
-    }
-
     /// A `deletecollection` is logged when it ends. A write that was logged first may have been blamed for its work.
     pub(super) fn excuse_replaced_policy(&mut self, key: &ObjectKey, options: &DeleteOptions, delete: &Request) {
         let is_its_work = |removal: &ForcedRemoval| {
-            let sets_policy = options.is_background || options.finalizer.is_some();
-            sets_policy && DeleteOptions::is_policy_finalizer(&removal.finalizer) && delete.began < removal.request.at
+            options.sets_policy()
+                && DeleteOptions::is_policy_finalizer(&removal.finalizer)
+                && delete.began < removal.request.at
         };
         if self.forced_removals.remove_if(key, is_its_work).is_some() {
             self.objects.touch(key);
@@ -56,12 +46,11 @@ impl Cluster {
         self.tombstones.insert(Uid::of_name(key), delete.at, None);
     }
 
-    /// A later version disproves a predicted removal, unless it overlaps the delete and would not have stopped it.
+    /// A later version disproves a predicted removal, unless it overlaps the delete and need not have stopped it.
     pub(super) fn precedes_predicted_removal(&self, write: &Write<'_>) -> bool {
         let state = write.state;
         self.tombstones.holds(state.uid, None)
             && self.tombstones.holds_name(&state.key, write.request)
-            && state.mark.is_none_or(|mark| mark.grace_seconds <= 0)
             && write.finalizers.iter().all(|(name, _)| DeleteOptions::is_policy_finalizer(name))
     }
 

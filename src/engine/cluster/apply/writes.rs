@@ -10,13 +10,14 @@ use crate::model::{DeletionMark, Detail, Intent, ObjectKey, ObjectState, Phase, 
 impl Cluster {
     pub fn store(
         &mut self,
-        state: ObjectState,
+        mut state: ObjectState,
         request: &Arc<Request>,
         intent: Intent,
         is_status: bool,
         settings: &Settings,
     ) {
         let key = state.key.clone();
+        self.keep_shorter_grace(&mut state, request);
         let Some(write) = self.admit(&state, request, intent) else { return };
         let finalizers = self.account_for_finalizers(&write, settings);
         let (is_last, is_marked) = (write.is_last, state.mark.is_some());
@@ -44,6 +45,9 @@ impl Cluster {
         let write = Write::new(state, request, intent, known);
         if self.tombstones.holds(state.uid, state.version) || self.precedes_predicted_removal(&write) {
             self.revise_blame(&write);
+            if write.is_last {
+                self.tombstones.confirm(state.uid);
+            }
             return None;
         }
         let Some(known) = known else { return Some(write) };

@@ -34,6 +34,13 @@ impl Tombstones {
         self.oldest_first.push_back((uid, at));
     }
 
+    /// A response has shown the end that was only predicted.
+    pub fn confirm(&mut self, uid: Option<Uid>) {
+        if let Some(tombstone) = uid.and_then(|uid| self.by_uid.get_mut(&uid)) {
+            tombstone.last_version = None;
+        }
+    }
+
     pub fn holds(&self, uid: Option<Uid>, version: Option<u64>) -> bool {
         let tombstone = uid.and_then(|uid| self.by_uid.get(&uid));
         tombstone.is_some_and(|tombstone| tombstone.last_version.is_none() || version <= tombstone.last_version)
