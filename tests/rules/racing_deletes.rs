@@ -306,3 +306,46 @@ fn a_write_that_overlaps_a_confirmed_delete_does_not_make_a_new_object() {
     log.wait(10);
     assert_eq!(amounts(&log.report()["quotas"][0]["observed"]), amounts(&json!({"secrets": "0"})));
 }
+
+#[test]
+fn a_person_is_blamed_for_a_predicted_finalizer_only_once_a_response_has_shown_it() {
+    for is_shown in [false, true] {
+        let mut log = Log::new();
+        let cart = log.create(User::OPERATOR, widget("cart").held_by(CLEANUP));
+        log.delete(User::PERSON, &cart);
+        let marked = log.last()["responseObject"].clone();
+        delete_collection(&mut log, &cart, &marked, json!({"propagationPolicy": "Foreground"}));
+        if is_shown {
+            delete_adding(&mut log, &cart, &[CLEANUP, FOREGROUND]);
+        }
+        log.set_finalizers(User::PERSON, &cart, &[CLEANUP]);
+        log.wait(10);
+        assert_eq!(log.report().open().len(), usize::from(is_shown));
+    }
+}
+
+#[test]
+fn a_deletecollection_that_listed_an_older_version_does_not_add_its_policy_again() {
+    let mut log = Log::new();
+    let cart = log.create(User::OPERATOR, widget("cart").held_by(CLEANUP));
+    let listed = log.last()["responseObject"].clone();
+    delete_adding(&mut log, &cart, &[CLEANUP, "orphan"]);
+    log.lose_last();
+    // The garbage collector's server has the slower clock.
+    log.set_finalizers(User::CONTROL_PLANE, &cart, &[CLEANUP]);
+    delete_collection(&mut log, &cart, &listed, json!({"propagationPolicy": "Orphan"}));
+    assert_eq!(finalizers(&log), json!([CLEANUP]));
+}
+
+#[test]
+fn a_kubelets_report_corrects_the_grace_period_of_a_pod_that_was_bound_as_it_was_evicted() {
+    let mut log = Log::new();
+    let web = log.create(User::PERSON, unscheduled_pod().held_by(CLEANUP));
+    log.delete_with_grace(User::PERSON, &web, 600);
+    log.lose_last();
+    evict(&mut log, &web, json!({}));
+    log.patch(User::KUBELET, &web, json!({"spec": {"nodeName": "node-1"}}));
+    overlap(&mut log);
+    log.wait(LONG);
+    log.report().assert_quiet();
+}

@@ -97,8 +97,8 @@ fn may_edit_finalizers(patch: Json<'_>) -> bool {
 fn delete_options(call: &Call<'_>) -> DeleteOptions {
     let body = call.delete_options();
     let [grace, policy, orphans] = body.pick(["gracePeriodSeconds", "propagationPolicy", "orphanDependents"]);
-    // A delete that has a body ignores its query.
-    let query = |name| call.query(name).filter(|_| !body.exists());
+    // A delete that has a body ignores its query, and an eviction always does.
+    let query = |name| call.query(name).filter(|_| call.verb == Verb::Delete && !body.exists());
     let named_policy = policy.str();
     let policy = match query("orphanDependents") {
         _ if orphans.is_true() => "Orphan",

@@ -5,7 +5,7 @@
 
 use std::sync::Arc;
 
-use crate::engine::cluster::{Cluster, Deletion, Finalizer, Object, Occurrence, SKEW, Timer, keys};
+use crate::engine::cluster::{Cluster, Deletion, Object, Occurrence, SKEW, Timer, keys};
 use crate::model::settings::Settings;
 use crate::model::{
     DeleteCollection, DeleteOptions, DeletionMark, Duration, ObjectKey, Request, Resource, Text, Time, Uid, Verb,
@@ -86,7 +86,11 @@ impl Cluster {
             return self.remove(key, request, None);
         }
         let grace = if is_pod { options.asked_grace().unwrap_or(DEFAULT_GRACE_SECONDS) } else { 0 };
-        self.mark(key, grace, options, request);
+        // Without bodies, the garbage collector's removal of a later policy's finalizer would not be seen.
+        if self.objects.get(key).is_some_and(|object| object.deletion.is_none()) {
+            self.predict_policy(key, options, request, false);
+        }
+        self.mark(key, grace, request);
         if key.is(&Resource::CRDS) {
             self.delete_instances(key, request);
         }
@@ -129,23 +133,13 @@ impl Cluster {
         object.key.is(&Resource::PODS) && (object.detail.is_none() || is_reported_unseen)
     }
 
-    pub(super) fn mark(
-        &mut self,
-        key: &ObjectKey,
-        grace_seconds: i64,
-        options: &DeleteOptions,
-        request: &Arc<Request>,
-    ) {
+    pub(super) fn mark(&mut self, key: &ObjectKey, grace_seconds: i64, request: &Arc<Request>) {
         let mark = DeletionMark { due: request.began + Duration::seconds(grace_seconds), grace_seconds };
         if self.objects.get_even_if_presumed_gone(key).is_some_and(|object| object.deletion.is_none()) {
             self.schedule_end_of_charge(key, mark);
         }
         self.objects.edit(key, |object| {
             object.note_seen(request);
-            if object.deletion.is_none() {
-                let added = options.finalizer.clone().filter(|name| !object.finalizer_names().contains(name));
-                object.finalizers.extend(added.map(Finalizer::of_unknown_origin));
-            }
             let deletion = object.deletion.get_or_insert_with(|| Box::new(Deletion::predicted(mark, request)));
             deletion.note_request(request);
             deletion.note_holders(&object.finalizers);

@@ -11,21 +11,15 @@ use std::sync::Arc;
 
 use crate::engine::cluster::{Cluster, Finalizer, Object};
 use crate::model::settings::Settings;
-use crate::model::{DeleteOptions, DeletionMark, Duration, ObjectKey, ObjectState, Phase, Request, Resource, Text};
-
-/// A delete, as it bears on one object.
-#[derive(Clone, Copy)]
-struct Delete<'a> {
-    key: &'a ObjectKey,
-    options: &'a DeleteOptions,
-    request: &'a Arc<Request>,
-    /// It began before the object's last event ended, so either may have come first.
-    is_overlapping: bool,
-}
+use crate::model::{
+    DeleteOptions, DeletionMark, Duration, ObjectKey, ObjectState, Phase, Request, Resource, Text, Verb,
+};
 
 impl Cluster {
     pub(super) fn predict_delete(&mut self, key: &ObjectKey, options: &DeleteOptions, request: &Arc<Request>) {
-        self.predict(Delete { key, options, request, is_overlapping: self.overlaps_last_event(key, request) });
+        let is_overlapping = self.objects.get(key).is_some_and(|known| known.overlaps(request));
+        self.predict_policy(key, options, request, is_overlapping);
+        self.predict_end(key, options, request);
     }
 
     /// An item of a `deletecollection` is shown as it was before the delete.
@@ -37,29 +31,27 @@ impl Cluster {
         settings: &Settings,
     ) {
         let (key, uid) = (item.key.clone(), item.uid);
-        let is_overlapping = self.overlaps_last_event(&key, request);
+        // A later version than the listed one shows an overlap, whatever the servers' clocks say.
+        let is_overlapping =
+            self.objects.get(&key).is_some_and(|known| known.overlaps(request) || item.version < known.version);
         self.store_listed(item, request, settings);
         self.excuse_replaced_policy(&key, options, request);
         if let Some(object) = self.objects.get(&key).filter(|known| known.uid == uid) {
             let options = &with_default_policy(object, options);
-            self.predict(Delete { key: &key, options, request, is_overlapping });
+            self.predict_policy(&key, options, request, is_overlapping);
+            self.predict_end(&key, options, request);
         }
     }
 
-    fn overlaps_last_event(&self, key: &ObjectKey, request: &Request) -> bool {
-        self.objects.get(key).is_some_and(|known| request.began < known.last_seen)
-    }
-
-    fn predict(&mut self, delete: Delete<'_>) {
-        let Delete { key, options, request, .. } = delete;
-        self.predict_policy(delete);
-        self.predict_shorter_grace(delete);
+    /// Marks the object or removes it, once its finalizers are as the delete has left them.
+    fn predict_end(&mut self, key: &ObjectKey, options: &DeleteOptions, request: &Arc<Request>) {
+        self.predict_shorter_grace(key, options, request);
         let Some(object) = self.objects.get(key) else { return };
         let grace = object.deletion.as_ref().map_or_else(|| first_grace(object, options), |it| it.mark.grace_seconds);
         // Where kubelets' reports have no bodies, the pod may have finished, and then it has no grace period.
         let may_have_finished = grace > 0 && object.finalizers.is_empty() && self.may_have_finished_unseen(object);
         if grace > 0 || !object.finalizers.is_empty() {
-            self.mark(key, grace, options, request);
+            self.mark(key, grace, request);
             if may_have_finished {
                 self.presume_gone(key, request);
             }
@@ -68,13 +60,19 @@ impl Cluster {
             self.predict_removal(key, request);
         } else if object.uid.is_some() || object.deletion.is_none() {
             // It may have its policy's finalizer after all, or others that no body has shown.
-            self.mark(key, 0, options, request);
+            self.mark(key, 0, request);
             self.presume_gone(key, request);
         }
     }
 
     /// A delete's policy replaces an earlier one's, unless the delete leaves a grace period as it is.
-    fn predict_policy(&mut self, Delete { key, options, request, is_overlapping }: Delete<'_>) {
+    pub(super) fn predict_policy(
+        &mut self,
+        key: &ObjectKey,
+        options: &DeleteOptions,
+        request: &Request,
+        is_overlapping: bool,
+    ) {
         let Some(object) = self.objects.get(key) else { return };
         let deletion = object.deletion.as_deref();
         let takes_effect = deletion.is_none_or(|deletion| {
@@ -98,7 +96,7 @@ impl Cluster {
         }
     }
 
-    fn predict_shorter_grace(&mut self, Delete { key, options, request, .. }: Delete<'_>) {
+    fn predict_shorter_grace(&mut self, key: &ObjectKey, options: &DeleteOptions, request: &Request) {
         let deletion = self.objects.get(key).and_then(|object| object.deletion.as_ref());
         let Some(mark) = deletion.and_then(|deletion| shortened(deletion.mark, options, request)) else { return };
         self.schedule_end_of_charge(key, mark);
@@ -118,13 +116,16 @@ impl Cluster {
         let grace = deletion.mark.grace_seconds;
         // A delete that asks for no grace period leaves one that has begun as it is.
         let was_asked = grace != i64::from(pod.grace_seconds);
-        if was_asked && grace < shown.grace_seconds && request.began < known.last_seen {
+        // Otherwise the mark that it shows may be our delete's own, and the prediction wrong.
+        let is_of_other_delete = !deletion.is_predicted || request.verb == Verb::Delete;
+        if was_asked && is_of_other_delete && grace < shown.grace_seconds && known.overlaps(request) {
             *shown = deletion.mark;
         }
     }
 }
 
-/// Jobs and ReplicationControllers orphan their pods unless they are told otherwise.
+/// Jobs and ReplicationControllers orphan their pods unless they are told otherwise. Only an event that has bodies
+/// shows that they were not.
 fn with_default_policy(object: &Object, options: &DeleteOptions) -> DeleteOptions {
     let has_policy =
         options.sets_policy() || object.finalizers.iter().any(|held| DeleteOptions::is_policy_finalizer(&held.name));

@@ -22,7 +22,8 @@ impl Cluster {
         let (mut after, mut added) = (Vec::with_capacity(write.finalizers.len()), Vec::new());
         for (name, in_spec) in &write.finalizers {
             if let Some(kept) = before.iter().find(|held| held.name == *name) {
-                after.push(kept.clone());
+                let first_shown = if kept.is_predicted() { write.state.version } else { kept.appeared.1 };
+                after.push(Finalizer { appeared: (kept.appeared.0, first_shown), ..kept.clone() });
                 continue;
             }
             let origin = self.origin(write, known.map(|known| !write.skips_a_write(known)));
@@ -34,7 +35,8 @@ impl Cluster {
             }
             after.push(finalizer);
         }
-        let is_removed = |finalizer: &&Finalizer| write.may_edit_finalizers() && !write.has(&finalizer.name);
+        let is_removed =
+            |held: &&Finalizer| write.may_edit_finalizers() && !write.has(&held.name) && !held.is_predicted();
         let removed: Vec<_> = before.iter().filter(is_removed).cloned().collect();
         if known.is_none() {
             self.blame_first_sight(write);

@@ -6,8 +6,8 @@ use thin_vec::ThinVec;
 
 use crate::engine::cluster::{Deletion, FailedRequest, FinalizerController, ForcedRemoval};
 use crate::model::{
-    Charge, Declaration, DeletionRole, Deployer, Detail, Namespace, ObjectKey, ObjectState, Owner, Phase, Pod, Quota,
-    Relations, Request, Text, Time, Uid, Verb,
+    Charge, Declaration, DeleteOptions, DeletionRole, Deployer, Detail, Namespace, ObjectKey, ObjectState, Owner,
+    Phase, Pod, Quota, Relations, Request, Text, Time, Uid, Verb,
 };
 
 /// A large cluster has a quarter of a million of these, so each list or rare part takes one word.
@@ -76,6 +76,11 @@ pub struct Finalizer {
 impl Finalizer {
     pub fn of_unknown_origin(name: Text) -> Self {
         Self { name, in_spec: false, origin: Origin::Unknown, appeared: (None, None), presumed: None }
+    }
+
+    /// A delete's policy should have added it, but no response has shown it.
+    pub fn is_predicted(&self) -> bool {
+        self.appeared.1.is_none() && DeleteOptions::is_policy_finalizer(&self.name)
     }
 }
 
@@ -186,6 +191,11 @@ impl Object {
     /// Whether a request that names it by name alone can have meant this incarnation.
     pub fn predates(&self, request: &Request) -> bool {
         self.first.began <= request.began
+    }
+
+    /// Whether a request began before its last event ended, so that either may have come first.
+    pub fn overlaps(&self, request: &Request) -> bool {
+        request.began < self.last_seen
     }
 
     pub fn note_seen(&mut self, request: &Request) {
