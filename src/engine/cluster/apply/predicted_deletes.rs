@@ -116,7 +116,7 @@ impl Cluster {
         let grace = deletion.mark.grace_seconds;
         // A delete that asks for no grace period leaves one that has begun as it is.
         let was_asked = grace != i64::from(pod.grace_seconds);
-        // Otherwise the mark that it shows may be our delete's own, and the prediction wrong.
+        // After a predicted first delete, only another delete's response has a mark that surely is not that one's.
         let is_of_other_delete = !deletion.is_predicted || request.verb == Verb::Delete;
         if was_asked && is_of_other_delete && grace < shown.grace_seconds && known.overlaps(request) {
             *shown = deletion.mark;
