@@ -39,8 +39,9 @@ class Pod:
 
     def _mount(self, folder: str, volume: Json, find: Callable[[str, str], Json]) -> None:
         if "secret" in volume:
-            for key, value in find("Secret", volume["secret"]["secretName"])["data"].items():
-                self.path(f"{folder}/{key}").write_bytes(base64.b64decode(value))
+            data = find("Secret", volume["secret"]["secretName"])["data"]
+            for item in volume["secret"].get("items") or [{"key": key, "path": key} for key in data]:
+                self.path(f"{folder}/{item['path']}").write_bytes(base64.b64decode(data[item["key"]]))
         elif "configMap" in volume:
             for key, value in find("ConfigMap", volume["configMap"]["name"])["data"].items():
                 self.path(f"{folder}/{key}").write_text(value)

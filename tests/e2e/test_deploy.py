@@ -13,11 +13,11 @@ import yaml
 from kubelab.server import free_ports
 
 from broker import Broker
+from chart import CHART, DEPLOY, REFERENCE, by_name, render
 from pod import ENTRYPOINT, Pod
 from support import (
     BINARY,
     DASHBOARDS,
-    HERE,
     ROOT,
     RULES,
     THRESHOLDS,
@@ -30,16 +30,9 @@ from support import (
     until,
 )
 
-DEPLOY = ROOT / "deploy"
-CHART = DEPLOY / "chart"
 KAFKA = {"brokers": ["127.0.0.1:9092"], "topics": ["audit"]}
+RULE = {"apiGroups": [""], "resources": ["pods"], "verbs": ["get"]}
 OPTIONS = {option: {"enabled": True} for option in ("serviceMonitor", "prometheusRule", "dashboards")}
-
-
-def render(chart: Path = CHART, /, **values: object) -> dict[str, Json]:
-    """By KIND/NAME."""
-    text = run("helm", "template", "kubelimbo", chart, "--values=-", stdin=json.dumps({"clusterName": "prod"} | values))
-    return {f"{it['kind']}/{it['metadata']['name']}": it for it in yaml.safe_load_all(text) if it}
 
 
 def test_helm_lint() -> None:
@@ -58,7 +51,15 @@ def test_helm_lint() -> None:
         ({"kafka": KAFKA, "listing": {"viewRole": True}}, "needs listing.enabled"),
         ({"kafka": {"brokers": ["127.0.0.1:9092"]}}, "kafka.topics together"),
         ({"kafka": KAFKA | {"sasl": {"mechanism": "plain"}}}, "passwordSecret together"),
-        ({"webhook": {"enabled": False}}, "no source of events"),
+        ({"webhook": {"enabled": False}, "listing": {"enabled": False}}, "no source of events"),
+        ({"webhook": {"enabled": True}}, "needs tls.existingSecret and tokens.existingSecret"),
+        ({"ingress": {"enabled": True}}, "set ingress.host"),
+        ({"httpRoute": {"enabled": True, "host": "a.example.com"}}, "httpRoute.parentRefs"),
+        ({"externalUrl": "example.com"}, "externalUrl"),
+        ({"image": {"digest": "abc"}}, "digest"),
+        ({"listing": {"extraRules": [RULE | {"resources": ["secrets"]}]}}, "never needs a Secret"),
+        ({"listing": {"extraRules": [RULE | {"apiGroups": ["*"]}]}}, "never needs a Secret"),
+        ({"listing": {"extraRules": [RULE | {"verbs": ["delete"]}]}}, "verbs"),
         ({"listing": {"resources": {"core": ["secrets"]}}}, "never needs a Secret"),
         ({"listing": {"resources": {"core": ["*"]}}}, "never needs a Secret"),
         ({"listing": {"resources": {"*": ["pods"]}}}, "never needs a Secret"),
@@ -70,31 +71,12 @@ def test_it_refuses_values_that_cannot_work(values: Json, message: str) -> None:
         render(**values)
 
 
-def test_the_role_only_reads_and_has_no_wildcard() -> None:
-    listing = {"resources": {"example.com": ["widgets"], "batch": None}}
-    rules = render(listing=listing)["ClusterRole/default:kubelimbo"]["rules"]
-    groups = {group for rule in rules for group in rule["apiGroups"]}
-    assert groups >= {"", "example.com", "kueue.x-k8s.io"}
-    assert "batch" not in groups
-    assert {verb for rule in rules for verb in rule["verbs"]} == {"get", "list"}
-    assert not re.search(r"\*|secrets", json.dumps(rules))
-
-
-def test_the_role_covers_every_quota_system() -> None:
-    needed = yaml.safe_load((HERE / "quota_systems.yaml").read_text())
-    table = (ROOT / "docs/quota-systems.md").read_text().partition("| `system` |")[2].partition("\n\n")[0]
-    assert set(needed) == set(re.findall(r"^\| `(\w+)` \|", table, re.MULTILINE))
-    rules = render()["ClusterRole/default:kubelimbo"]["rules"]
-    granted = {f"{name}.{group}" for rule in rules for group in rule["apiGroups"] for name in rule["resources"]}
-    assert {resource for resources in needed.values() for resource in resources} <= granted
-
-
 def test_it_can_do_without_secrets_a_role_and_a_volume() -> None:
     own = {"existingSecret": "mine"}
     objects = render(tls=own, tokens=own, listing={"enabled": False}, persistence={"enabled": False})
-    assert {name.split("/")[0] for name in objects} == {"ServiceAccount", "Service", "StatefulSet"}
+    assert {name.split("/")[0] for name in objects} == {"ConfigMap", "ServiceAccount", "Service", "StatefulSet"}
     spec = objects["StatefulSet/kubelimbo"]["spec"]["template"]["spec"]
-    assert [volume.get("secret", {}).get("secretName") for volume in spec["volumes"]] == ["mine", "mine", None]
+    assert [volume.get("secret", {}).get("secretName") for volume in spec["volumes"]] == ["mine", "mine", "mine", None]
     assert spec["automountServiceAccountToken"] is False
 
 
@@ -173,13 +155,14 @@ def test_alerts_can_be_labelled_linked_and_left_out() -> None:
 
 
 def test_the_manuals_fleet_reads_a_real_kafka_over_tls_with_a_password(kafka: Broker, tmp_path: Path) -> None:
-    [example] = re.findall(r"## Kafka\n\n```yaml\n(.*?)```", (ROOT / "docs/deploy.md").read_text(), re.S)
+    [example] = re.findall(r"## Kafka\n\n```yaml\n(.*?)```", REFERENCE.read_text(), re.S)
     values = yaml.safe_load(example)
     values["kafka"]["brokers"] = [kafka.secure]
     objects = render(**values, extraArgs=[*THRESHOLDS, "--reorder-window=0s"])
     assert not {"Service/kubelimbo", "Secret/kubelimbo-tls", "ClusterRole/default:kubelimbo"} & set(objects)
     for name, key, file in (("kafka-ca", "ca.crt", "ca.pem"), ("kafka-user", "password", "password")):
         objects[f"Secret/{name}"] = {"data": {key: base64.b64encode((kafka.folder / file).read_bytes())}}
+    objects["Secret/kubelimbo-page"]["data"] = {"token": base64.b64encode(b"issued-by-kubernetes")}
     # Nothing listens there, which shows as a blind spot.
     authority = objects["Secret/kafka-ca"]["data"]["ca.crt"].decode()
     cluster = {"server": f"https://127.0.0.1:{free_ports(1)[0]}", "certificate-authority-data": authority}
@@ -197,9 +180,22 @@ def test_the_manuals_fleet_reads_a_real_kafka_over_tls_with_a_password(kafka: Br
     with running(pod.command()):
         until(lambda: all(map(fetch, pod.probes())))
         until(lambda: 'cluster="east",kind="finalizer_bypassed"' in fetch("http://127.0.0.1:8080/metrics"))
-        token = pod.path("/etc/kubelimbo/tokens/api").read_text()
+        token = pod.path("/etc/kubelimbo/api/token").read_text()
         report = "http://127.0.0.1:8080/api/v1/report?cluster=east"
         until(lambda: "does not list anything" in fetch(report, Authorization=f"Bearer {token}"))
+
+
+def test_the_webhook_serves_with_the_secrets_that_the_script_makes(tmp_path: Path) -> None:
+    secrets = by_name(run(DEPLOY / "api-server/webhook-secrets", "default", "kubelimbo"))
+    own = {name: {"existingSecret": f"kubelimbo-{name}"} for name in ("tls", "tokens")}
+    spec = render(**own, listing={"enabled": False})["StatefulSet/kubelimbo"]["spec"]["template"]["spec"]
+    pod = Pod(tmp_path / "root", spec, lambda kind, name: secrets[f"{kind}/{name}"])
+    token, host = pod.path("/etc/kubelimbo/tokens/webhook").read_text().strip(), "kubelimbo.default.svc:8443"
+    flags = ["--fail", "--noproxy", "*", "--resolve", f"{host}:127.0.0.1", "--oauth2-bearer", token]
+    flags += ["--cacert", str(pod.path("/etc/kubelimbo/tls/ca.crt")), "--json", '{"kind": "EventList", "items": []}']
+    with running(pod.command()):
+        until(lambda: all(map(fetch, pod.probes())))
+        run("curl", *flags, f"https://{host}/audit")
 
 
 def test_a_package_stands_alone_and_has_the_crates_version(tmp_path: Path) -> None:

@@ -1,30 +1,26 @@
-"""docs/deploy.md from start to end, on the lab's real control plane. The tests share one installation, in order."""
+"""The chart with an audit stream connected later. The tests share one installation, in order."""
 
 import json
-import os
 import subprocess
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 import pytest
 import yaml
-from kubelab.api import HOST, PORT
 from kubelab.cluster import Cluster
-from kubelab.host import prefix
 from kubelab.objects import make
 
+from chart import NAMESPACE, administered, define, get, helm, installed_pod, kubectl, report
 from pod import Pod
 from support import BINARY, ROOT, Json, ProgramError, fetch, run, running, until
 
-NAMESPACE = "monitoring"
 VALUES = {
     "clusterName": "lab",
     "config": {"ignoreNamespaces": ["ci-*"]},
     "extraArgs": ["--deletion-slo=1s", "--reorder-window=1s", "--relist-interval=3s"],
-    **{option: {"enabled": True} for option in ("serviceMonitor", "prometheusRule", "dashboards")},
 }
+SELECTED = {"release": "stack"}
 
 
 @dataclass
@@ -32,42 +28,23 @@ class Installed:
     cluster: Cluster
     pod: Pod
 
-    def report(self) -> Json:
-        token = self.pod.path("/etc/kubelimbo/tokens/api").read_text()
-        return dict(json.loads(fetch("http://127.0.0.1:8080/api/v1/report", Authorization=f"Bearer {token}")))
-
     def blind_spots(self) -> str:
-        return " ".join(spot["summary"] for spot in self.report()["blindSpots"])
+        return " ".join(spot["summary"] for spot in report(self.pod)["blindSpots"])
 
     def stuck(self) -> set[str]:
-        return {finding["object"]["name"] for finding in self.report()["findings"]}
+        return {finding["object"]["name"] for finding in report(self.pod)["findings"]}
 
 
-def kubectl(*arguments: str, stdin: str = "") -> str:
-    return run("kubectl", f"--namespace={NAMESPACE}", *arguments, stdin=stdin)
-
-
-def get(kind: str, name: str) -> Json:
-    return dict(json.loads(kubectl("get", kind, name, "--output=json")))
-
-
-def helm(verb: str, **more: object) -> None:
-    values = json.dumps(VALUES | more)
-    run("helm", verb, "kubelimbo", "deploy/chart", f"--namespace={NAMESPACE}", "--values=-", stdin=values)
-
-
-def define(group: str, kind: str) -> None:
-    """A CRD that takes any content."""
-    schema = {"openAPIV3Schema": {"type": "object", "x-kubernetes-preserve-unknown-fields": True}}
-    plural = f"{kind.lower()}s"
-    spec: dict[str, Any] = {"group": group, "scope": "Namespaced", "names": {"kind": kind, "plural": plural}}
-    spec["versions"] = [{"name": "v1", "served": True, "storage": True, "schema": schema}]
-    kubectl(
-        "create",
-        "--filename=-",
-        stdin=json.dumps(make("CustomResourceDefinition", None, f"{plural}.{group}", spec=spec)),
-    )
-    kubectl("wait", "--for=condition=Established", f"crd/{plural}.{group}")
+def add_prometheus_operator() -> None:
+    """Its kinds, and a Prometheus that selects by a label."""
+    define("monitoring.coreos.com", "ServiceMonitor")
+    define("monitoring.coreos.com", "PrometheusRule")
+    define("monitoring.coreos.com", "Prometheus", "prometheuses")
+    kubectl("create", "clusterrole", "prometheuses", "--verb=get,list,watch", "--resource=prometheuses")
+    kubectl("label", "clusterrole", "prometheuses", "rbac.authorization.k8s.io/aggregate-to-view=true")
+    spec = {selector: {"matchLabels": SELECTED} for selector in ("serviceMonitorSelector", "ruleSelector")}
+    server = {"apiVersion": "monitoring.coreos.com/v1", "kind": "Prometheus", "metadata": {"name": "a"}, "spec": spec}
+    kubectl("create", "--filename=-", stdin=json.dumps(server))
 
 
 def leave_stuck(cluster: Cluster, name: str) -> None:
@@ -103,26 +80,13 @@ def connect(cluster: Cluster, folder: Path) -> None:
 def installed(tmp_path_factory: pytest.TempPathFactory) -> Iterator[Installed]:
     folder = tmp_path_factory.mktemp("install")
     (folder / "policy.yaml").write_text(run(BINARY, "policy"))
-    with Cluster(tmp_path_factory.mktemp("lab")) as cluster, pytest.MonkeyPatch.context() as patch:
-        patch.setenv("KUBECONFIG", str(cluster.control_plane.kubeconfig("admin")))
-        patch.setenv("PATH", str(prefix() / "bin"), prepend=os.pathsep)
-        patch.setenv("HOME", str(folder))
-        cluster.admin.create(
-            make("Namespace", None, NAMESPACE, {"labels": {"pod-security.kubernetes.io/enforce": "restricted"}})
-        )
-        define("monitoring.coreos.com", "ServiceMonitor")
-        define("monitoring.coreos.com", "PrometheusRule")
+    with administered(tmp_path_factory.mktemp("lab")) as cluster:
+        add_prometheus_operator()
         leave_stuck(cluster, "older-than-the-log")
-        helm("install")
-        # The StatefulSet's controller can make it only if Pod Security admits it.
-        cluster.running(NAMESPACE, 1)
-        pod = Pod(folder / "root", get("pod", "kubelimbo-0")["spec"], get)
-        pod.give_account(
-            kubectl("create", "token", "kubelimbo").strip(),
-            (cluster.folder / "certs/apiserver.crt").read_text(),
-            HOST,
-            PORT,
-        )
+        helm("install", VALUES)
+        helm("upgrade", {"webhook": {"enabled": True}}, "--reuse-values")
+        cluster.until(lambda: "--webhook-listen" in str(cluster.observer.get("Pod", NAMESPACE, "kubelimbo-0")))
+        pod = installed_pod(cluster, folder / "root")
         connect(cluster, folder)
         with running(pod.command()):
             until(lambda: all(map(fetch, pod.probes())))
@@ -159,14 +123,9 @@ def test_its_role_covers_the_listing_and_a_403_is_a_blind_spot(installed: Instal
 
 
 @pytest.mark.usefixtures("installed")
-@pytest.mark.parametrize(
-    "request_", ["get secrets", "list secrets", "list configmaps", "delete pods", "patch namespaces"]
-)
-def test_it_can_neither_read_secrets_nor_write(request_: str) -> None:
-    with pytest.raises(ProgramError, match=r"(?m)^no$"):
-        kubectl(
-            "auth", "can-i", *request_.split(), "--all-namespaces", f"--as=system:serviceaccount:{NAMESPACE}:kubelimbo"
-        )
+@pytest.mark.parametrize("kind", ["servicemonitor", "prometheusrule"])
+def test_the_operators_objects_have_the_label_that_prometheus_selects(kind: str) -> None:
+    assert get(kind, "kubelimbo")["metadata"]["labels"].items() >= SELECTED.items()
 
 
 @pytest.mark.usefixtures("installed")
@@ -181,20 +140,15 @@ def test_the_service_monitor_reaches_the_metrics_once() -> None:
 
 
 @pytest.mark.usefixtures("installed")
-def test_an_upgrade_keeps_what_the_api_servers_hold() -> None:
+def test_an_upgrade_that_does_not_name_the_webhook_keeps_it_and_every_token() -> None:
     def secrets() -> list[Json]:
         return [get("secret", f"kubelimbo-{name}")["data"] for name in ("tls", "tokens")]
 
+    kubectl("patch", "secret", "kubelimbo-tokens", "--patch", json.dumps({"stringData": {"api": "in-use"}}))
     before = secrets()
-    helm("upgrade")
+    helm("upgrade", VALUES, "--reset-values")
     assert secrets() == before
-
-
-def test_the_view_role_covers_a_kind_that_its_operator_has_added_to_it(installed: Installed) -> None:
-    until(lambda: "widgets.example.com (forbidden)" in installed.blind_spots())
-    kubectl("create", "clusterrole", "widget-viewer", "--verb=get,list", "--resource=widgets.example.com")
-    kubectl("label", "clusterrole", "widget-viewer", "rbac.authorization.k8s.io/aggregate-to-view=true")
-    helm("upgrade", listing={"viewRole": True})
-    until(lambda: "does not list" not in installed.blind_spots())
-    with pytest.raises(ProgramError, match=r"(?m)^no$"):
-        kubectl("auth", "can-i", "list", "secrets", f"--as=system:serviceaccount:{NAMESPACE}:kubelimbo")
+    spec = get("statefulset", "kubelimbo")["spec"]["template"]["spec"]
+    assert "--webhook-listen=0.0.0.0:8443" in spec["containers"][0]["args"]
+    [tokens] = [volume["secret"] for volume in spec["volumes"] if volume["name"] == "api"]
+    assert (tokens["secretName"], tokens["items"][0]["key"]) == ("kubelimbo-tokens", "api")

@@ -1,74 +1,25 @@
 """One incident, from a real API server through Prometheus and Alertmanager to a person, and back."""
 
-import json
 import os
 import re
 import subprocess
-import threading
-from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
-from http.server import BaseHTTPRequestHandler, HTTPServer
+from contextlib import ExitStack
 from pathlib import Path
 
 import pytest
-import yaml
 from kubelab.cluster import Cluster
 from kubelab.host import program
 from kubelab.objects import make
-from kubelab.server import LOOPBACK, Server, free_ports
+from kubelab.server import Server
 from playwright.sync_api import expect, sync_playwright
 
-from monitored import configure
-from support import BINARY, CHROMIUM_FLAGS, Json, run, running, until
+from notifications import alerting
+from support import BINARY, CHROMIUM_FLAGS, Json, run, until
 
 pytestmark = pytest.mark.cluster
 
 THRESHOLDS = ("--deletion-slo=5s", "--grace=5s", "--reorder-window=1s")
 LICENCE = ("Licence", "shop", "seat")
-
-
-@contextmanager
-def receiver(port: int) -> Iterator[list[Json]]:
-    """The alerts that Alertmanager has sent to its webhook."""
-    alerts: list[Json] = []
-
-    class Handler(BaseHTTPRequestHandler):
-        def do_POST(self) -> None:
-            alerts.extend(json.loads(self.rfile.read(int(self.headers["Content-Length"])))["alerts"])
-            self.send_response(200)
-            self.end_headers()
-
-    with HTTPServer((LOOPBACK, port), Handler) as server:
-        threading.Thread(target=server.serve_forever, daemon=True).start()
-        yield alerts
-        server.shutdown()
-
-
-@contextmanager
-def alerting(folder: Path, target: str) -> Iterator[list[Json]]:
-    """Only what has the label `namespace="shop"` is routed to the receiver."""
-    prometheus_port, manager_port, receiver_port = free_ports(3)
-    routing = {
-        "route": {
-            "receiver": "nobody",
-            "group_by": ["alertname"],
-            "group_wait": "0s",
-            "group_interval": "1s",
-            "routes": [{"receiver": "shop", "matchers": ['namespace="shop"']}],
-        },
-        "receivers": [
-            {"name": "nobody"},
-            {"name": "shop", "webhook_configs": [{"url": f"http://{LOOPBACK}:{receiver_port}"}]},
-        ],
-    }
-    (folder / "alertmanager.yaml").write_text(yaml.safe_dump(routing))
-    config = configure(folder, {"kubelimbo": target}, alertmanager=f"{LOOPBACK}:{manager_port}")
-    manager = [program("prometheus-alertmanager"), f"--config.file={folder / 'alertmanager.yaml'}"]
-    manager += [f"--storage.path={folder / 'silences'}", f"--web.listen-address={LOOPBACK}:{manager_port}"]
-    prometheus = [program("prometheus"), f"--config.file={config}", f"--storage.tsdb.path={folder / 'series'}"]
-    prometheus += [f"--web.listen-address={LOOPBACK}:{prometheus_port}", "--rules.alert.resend-delay=1s"]
-    with receiver(receiver_port) as alerts, running([*manager, "--cluster.listen-address="]), running(prometheus):
-        yield alerts
 
 
 def command_on_page(link: str) -> str:
@@ -86,7 +37,7 @@ def test_a_notification_leads_to_the_remedy_that_resolves_it(tmp_path: Path) -> 
         c = stack.enter_context(Cluster(tmp_path, tmp_path / "policy.yaml"))
         follow = f"--follow={c.control_plane.audit_log}"
         server = stack.enter_context(Server(BINARY, tmp_path / "state", *THRESHOLDS, follow, "--cluster=lab"))
-        notified = stack.enter_context(alerting(tmp_path, server.api))
+        notified = stack.enter_context(alerting(tmp_path, server.api, 'namespace="shop"')).notified
         c.crd("example.org/v1", "Licence")
         c.namespace("shop")
         c.dev.create(make(*LICENCE, {"finalizers": ["example.org/stray"]}))

@@ -4,7 +4,7 @@ serve
 --cluster={{ .Values.clusterName }}
 --state-dir=/var/lib/kubelimbo
 --listen={{ .Values.bindAddress }}:8080
---api-token-file=/etc/kubelimbo/tokens/api
+--api-token-file=/etc/kubelimbo/api/token
 {{- if include "kubelimbo.hasWebhook" . }}
 --webhook-listen={{ .Values.bindAddress }}:8443
 --webhook-token-file=/etc/kubelimbo/tokens/webhook

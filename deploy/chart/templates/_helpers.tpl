@@ -14,31 +14,24 @@ app.kubernetes.io/version: {{ .Chart.AppVersion | quote }}
 app.kubernetes.io/managed-by: {{ .Release.Service }}
 {{- end }}
 
-{{/* Takes the root, a suffix for the name, and optionally more labels. */}}
+{{/* Takes the root, a suffix for the name, and optionally a namespace, more labels and annotations. */}}
 {{- define "kubelimbo.metadata" -}}
 name: {{ include "kubelimbo.name" .root }}{{ .suffix }}
 namespace: {{ .namespace | default .root.Release.Namespace | quote }}
 labels:
-  {{- include "kubelimbo.labels" .root | nindent 2 }}
-  {{- range $key, $value := .labels }}
+  {{- range $key, $value := merge (dict) (.labels | default dict) (include "kubelimbo.labels" .root | fromYaml) }}
   {{ $key }}: {{ $value | quote }}
   {{- end }}
+{{- with .annotations }}
+annotations: {{ toJson . }}
+{{- end }}
 {{- end }}
 
-{{/* Each of these two is "true" or empty. */}}
-{{- define "kubelimbo.hasWebhook" -}}
-{{- if kindIs "bool" .Values.webhook.enabled | ternary .Values.webhook.enabled (not .Values.kafka.brokers) }}true{{ end }}
-{{- end }}
-
-{{- define "kubelimbo.lists" -}}
-{{- if kindIs "bool" .Values.listing.enabled | ternary .Values.listing.enabled (not .Values.kafka.brokers) }}true{{ end }}
-{{- end }}
-
-{{/* The Secrets that the pod mounts, by volume. */}}
+{{/* The Secrets that the pod mounts whole, by volume. */}}
 {{- define "kubelimbo.secrets" -}}
 {{- $name := include "kubelimbo.name" . }}
-tokens: {{ .Values.tokens.existingSecret | default (print $name "-tokens") | quote }}
 {{- if include "kubelimbo.hasWebhook" . }}
+tokens: {{ .Values.tokens.existingSecret | default (print $name "-tokens") | quote }}
 tls: {{ .Values.tls.existingSecret | default (print $name "-tls") | quote }}
 {{- end }}
 {{- with .Values.listing.kubeconfigSecret }}

@@ -6,10 +6,7 @@
 apiVersion: v1
 kind: ConfigMap
 metadata:
-  {{- include "kubelimbo.metadata" (dict "root" $ "suffix" "-dashboards" "namespace" .namespace "labels" .labels) | nindent 2 }}
-  {{- with .annotations }}
-  annotations: {{ toJson . }}
-  {{- end }}
+  {{- include "kubelimbo.metadata" (dict "root" $ "suffix" "-dashboards" "namespace" .namespace "labels" .labels "annotations" .annotations) | nindent 2 }}
 data:
   {{- range $path, $_ := $.Files.Glob "files/*.json" }}
   {{- /* The sidecar writes every key to one folder, so the names must not be common ones. */}}

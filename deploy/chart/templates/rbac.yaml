@@ -2,7 +2,7 @@
 apiVersion: v1
 kind: ServiceAccount
 metadata:
-  {{- include "kubelimbo.metadata" (dict "root" . "suffix" "") | nindent 2 }}
+  {{- include "kubelimbo.metadata" (dict "root" . "suffix" "" "annotations" (.Values.serviceAccount).annotations) | nindent 2 }}
 {{- if include "kubelimbo.lists" . }}
 {{- $role := printf "%s:%s" .Release.Namespace $name }}
 ---
@@ -17,11 +17,14 @@ rules:
   {{- with $resources }}
   - apiGroups: [{{ eq $group "core" | ternary "" $group | quote }}]
     resources: {{ toJson . }}
-    verbs: [get, list]
+    verbs: [get, list, watch]
   {{- end }}
+  {{- end }}
+  {{- with .Values.listing.extraRules }}
+  {{- toYaml . | nindent 2 }}
   {{- end }}
 {{- $bindings := dict $role $role }}
-{{- if .Values.listing.viewRole }}
+{{- if include "kubelimbo.switch" (list .Values.listing.viewRole true) }}
 {{- $bindings = set $bindings (print $role ":view") "view" }}
 {{- end }}
 {{- range $binding, $granted := $bindings }}

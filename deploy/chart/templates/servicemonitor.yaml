@@ -1,8 +1,9 @@
-{{- if .Values.serviceMonitor.enabled }}
+{{- if include "kubelimbo.hasServiceMonitor" . }}
+{{- $labels := include "kubelimbo.selectedLabels" (dict "root" . "given" .Values.serviceMonitor.labels "selector" "serviceMonitorSelector") | fromYaml }}
 apiVersion: monitoring.coreos.com/v1
 kind: ServiceMonitor
 metadata:
-  {{- include "kubelimbo.metadata" (dict "root" . "suffix" "" "labels" .Values.serviceMonitor.labels) | nindent 2 }}
+  {{- include "kubelimbo.metadata" (dict "root" . "suffix" "" "labels" $labels) | nindent 2 }}
 spec:
   selector:
     matchLabels:

@@ -13,10 +13,7 @@ spec:
 apiVersion: v1
 kind: Service
 metadata:
-  {{- include "kubelimbo.metadata" (dict "root" . "suffix" "") | nindent 2 }}
-  {{- with .Values.service.annotations }}
-  annotations: {{ toJson . }}
-  {{- end }}
+  {{- include "kubelimbo.metadata" (dict "root" . "suffix" "" "annotations" .Values.service.annotations) | nindent 2 }}
 spec:
   type: {{ .Values.service.type }}
   {{- with .Values.service.clusterIP }}

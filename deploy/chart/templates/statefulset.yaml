@@ -1,5 +1,15 @@
 {{- $name := include "kubelimbo.name" . }}
 {{- $secrets := include "kubelimbo.secrets" . | fromYaml }}
+{{- $apiToken := include "kubelimbo.apiToken" . | fromYaml }}
+{{- $hasClaim := include "kubelimbo.hasClaim" . }}
+{{- $annotations := dict "checksum/config" (toYaml .Values.config | sha256sum) }}
+{{- if not (or (kindIs "bool" .Values.serviceMonitor.enabled) (include "kubelimbo.hasServiceMonitor" .)) }}
+{{- $annotations = merge $annotations (dict "prometheus.io/scrape" "true" "prometheus.io/port" "8080") }}
+{{- end }}
+{{- $variables := list }}
+{{- range .Values.extraEnv }}
+{{- $variables = append $variables .name }}
+{{- end }}
 apiVersion: apps/v1
 kind: StatefulSet
 metadata:
@@ -16,7 +26,7 @@ spec:
       labels:
         {{- merge (include "kubelimbo.labels" . | fromYaml) .Values.podLabels | toYaml | nindent 8 }}
       annotations:
-        {{- merge (dict "checksum/config" (toYaml .Values.config | sha256sum)) .Values.podAnnotations | toYaml | nindent 8 }}
+        {{- merge (dict) .Values.podAnnotations $annotations | toYaml | nindent 8 }}
     spec:
       serviceAccountName: {{ $name }}
       automountServiceAccountToken: {{ include "kubelimbo.lists" . | default "false" }}
@@ -39,14 +49,17 @@ spec:
       {{- end }}
       containers:
         - name: kubelimbo
-          image: {{ .Values.image.repository }}:{{ .Values.image.tag | default .Chart.AppVersion }}
+          image: {{ .Values.image.repository }}:{{ .Values.image.tag | default .Chart.AppVersion }}{{ with .Values.image.digest }}@{{ . }}{{ end }}
           imagePullPolicy: {{ .Values.image.pullPolicy }}
           args:
             {{- concat (include "kubelimbo.arguments" . | splitList "\n") .Values.extraArgs | toYaml | nindent 12 }}
           env:
             # For `kubelimbo explain` and `kubelimbo dismiss` under kubectl exec.
             - {name: KUBELIMBO_SERVER, value: "http://127.0.0.1:8080"}
-            - {name: KUBELIMBO_TOKEN_FILE, value: /etc/kubelimbo/tokens/api}
+            - {name: KUBELIMBO_TOKEN_FILE, value: /etc/kubelimbo/api/token}
+            {{- if not (has "KUBELIMBO_EXTERNAL_URL" $variables) }}
+            - {name: KUBELIMBO_EXTERNAL_URL, value: {{ include "kubelimbo.externalUrl" . | quote }}}
+            {{- end }}
             {{- with .Values.extraEnv }}
             {{- toYaml . | nindent 12 }}
             {{- end }}
@@ -76,13 +89,21 @@ spec:
             capabilities: {drop: [ALL]}
           volumeMounts:
             - {name: state, mountPath: /var/lib/kubelimbo}
+            - {name: api, mountPath: /etc/kubelimbo/api, readOnly: true}
             {{- range $volume, $_ := $secrets }}
             - {name: {{ $volume }}, mountPath: /etc/kubelimbo/{{ $volume }}, readOnly: true}
             {{- end }}
             {{- if .Values.config }}
             - {name: config, mountPath: /etc/kubelimbo/config, readOnly: true}
             {{- end }}
+            {{- with .Values.extraVolumeMounts }}
+            {{- toYaml . | nindent 12 }}
+            {{- end }}
       volumes:
+        - name: api
+          secret:
+            secretName: {{ quote $apiToken.name }}
+            items: [{key: {{ $apiToken.key }}, path: token}]
         {{- range $volume, $secret := $secrets }}
         - name: {{ $volume }}
           secret: {secretName: {{ quote $secret }}}
@@ -91,11 +112,14 @@ spec:
         - name: config
           configMap: {name: {{ $name }}}
         {{- end }}
-        {{- if not .Values.persistence.enabled }}
+        {{- if not $hasClaim }}
         - name: state
           emptyDir: {sizeLimit: {{ .Values.persistence.size }}}
         {{- end }}
-  {{- if .Values.persistence.enabled }}
+        {{- with .Values.extraVolumes }}
+        {{- toYaml . | nindent 8 }}
+        {{- end }}
+  {{- if $hasClaim }}
   volumeClaimTemplates:
     - apiVersion: v1
       kind: PersistentVolumeClaim
