@@ -1,6 +1,7 @@
 //! Finds an object in a scanned cluster. What could not be read is never said to be missing.
 
 use super::live::Scanned;
+use crate::kube_api::advise_grant;
 use crate::model::snapshot::{Omission, Omitted};
 use crate::model::wording::list;
 use crate::model::{BlindSpot, ObjectKey, Resource};
@@ -78,10 +79,9 @@ impl Scanned {
             ("", format!("list {kind}"))
         };
         let (why, remedy) = self.omissions.iter().find_map(|omission| match &omission.reason {
-            Omitted::Forbidden(kinds) if kinds.contains(kind) => Some((
-                format!("it is forbidden, as this user may not {refused}"),
-                "Ask as a user who may, or have that granted.".to_owned(),
-            )),
+            Omitted::Forbidden(kinds) if kinds.contains(kind) => {
+                Some((format!("it is forbidden, as this user may not {refused}"), advise_grant([kind])))
+            }
             Omitted::Confined { kinds, namespace: only } if kinds.contains(kind) && only != home => Some((
                 format!("listing {kind} in the whole cluster is forbidden, so only namespace {only} was read"),
                 "Ask about it alone, with its namespace in -n, or as a user who may list them everywhere.".to_owned(),

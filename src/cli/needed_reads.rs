@@ -1,9 +1,11 @@
 //! Which of the reads that a scan could not make keep a gate from passing.
 
 use super::live::Scanned;
+use crate::kube_api::advise_grant;
 use crate::model::snapshot::{Omission, Omitted};
 use crate::model::wording::list;
 use crate::model::{BlindSpot, Resource};
+use crate::products::holds_credentials;
 
 /// Most findings are about these, or about custom resources. Kubernetes' `view` role may read them all.
 const ESSENTIAL: [Resource; 5] =
@@ -17,24 +19,27 @@ impl Scanned {
         let is_needed = |kind: &&Resource| {
             let is_in_scope =
                 namespace.is_none() || self.discovery.is_namespaced(kind) || **kind == Resource::NAMESPACES;
-            is_in_scope && (ESSENTIAL.contains(kind) || !kind.is_built_in())
+            is_in_scope && !holds_credentials(kind) && (ESSENTIAL.contains(kind) || !kind.is_built_in())
         };
-        let (kinds, place, remedy) = match &omission.reason {
+        let (kinds, confined_to) = match &omission.reason {
             Omitted::Failed(_) => return Some(omission.blind_spot.clone()),
             Omitted::Undiscovered(versions) => {
                 let mut groups = versions.iter().filter_map(|version| version.split('/').next());
                 return groups.any(|group| !METRICS_GROUPS.contains(&group)).then(|| omission.blind_spot.clone());
             }
             Omitted::Confined { namespace: only, .. } if namespace == Some(only) => return None,
-            Omitted::Confined { kinds, namespace: only } => {
-                (kinds, format!(" outside namespace {only}"), "Ask as a user who may, or about one namespace with -n.")
-            }
-            Omitted::Forbidden(kinds) => (kinds, String::new(), "Ask as a user who may, or have that granted."),
+            Omitted::Confined { kinds, namespace: only } => (kinds, Some(only)),
+            Omitted::Forbidden(kinds) => (kinds, None),
         };
         let needed: Vec<_> = kinds.iter().filter(is_needed).collect();
-        (!needed.is_empty()).then(|| BlindSpot {
-            summary: format!("This user may not list {}{place}.", list(needed)),
-            remedy: remedy.to_owned(),
-        })
+        let (place, remedy) = match confined_to {
+            Some(only) => (
+                format!(" outside namespace {only}"),
+                "Ask as a user who may, or about one namespace with -n.".to_owned(),
+            ),
+            None => (String::new(), advise_grant(needed.iter().copied())),
+        };
+        (!needed.is_empty())
+            .then(|| BlindSpot { summary: format!("This user may not list {}{place}.", list(needed)), remedy })
     }
 }

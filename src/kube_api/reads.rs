@@ -6,6 +6,7 @@ use tokio::task::JoinSet;
 
 use super::client::{Api, Filter, ListPage, ListRequest, RequestError};
 use super::discovery::{Discovery, Endpoint};
+use super::grant::advise_grant;
 use crate::model::snapshot::{Omission, Omitted};
 use crate::model::wording::list;
 use crate::model::{BlindSpot, ObjectKey, Resource, Text};
@@ -125,7 +126,7 @@ impl Unread {
             name(
                 Omitted::Forbidden(self.forbidden.clone()),
                 format!("This user may not list {what}, which hides any that are stuck or hold something up."),
-                "Scan as a user who may list them.",
+                &advise_grant(&self.forbidden),
             );
         }
         if !self.failed.is_empty() {

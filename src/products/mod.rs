@@ -148,6 +148,11 @@ pub fn is_sensitive(resource: &Resource) -> bool {
     }
 }
 
+/// Whether leave to read it is leave to read credentials. Kubernetes' `view` role may read ConfigMaps.
+pub fn holds_credentials(resource: &Resource) -> bool {
+    (is_sensitive(resource) && resource.parts() != ("", "configmaps")) || all().joined.secret_kinds.contains(resource)
+}
+
 /// Whether all that a finalizer does is wait for other objects to stop using its own.
 pub fn waits_for_users(finalizer: &str, resource: &Resource) -> bool {
     all().finalizer(finalizer, resource).map_or_else(|| says_in_use(finalizer), |known| known.in_use)

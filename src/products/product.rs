@@ -34,6 +34,9 @@ pub struct Product {
     pub read_in_full: Vec<Resource>,
     /// The API groups whose bodies hold credentials.
     pub secret_groups: Vec<String>,
+    /// Kinds that hold credentials in a group where others do not. No remedy advises granting them.
+    #[serde(deserialize_with = "fields::resources")]
+    pub secret_kinds: Vec<Resource>,
     /// Each has the plural that it stands for.
     pub short_names: BTreeMap<String, String>,
 }
@@ -56,6 +59,7 @@ impl Product {
             auditors,
             read_in_full,
             secret_groups,
+            secret_kinds,
             short_names,
         } = other;
         self.finalizers.extend(finalizers);
@@ -71,6 +75,7 @@ impl Product {
         self.auditors.extend(auditors);
         self.read_in_full.extend(read_in_full);
         self.secret_groups.extend(secret_groups);
+        self.secret_kinds.extend(secret_kinds);
         self.short_names = short_names.into_iter().chain(std::mem::take(&mut self.short_names)).collect();
     }
 }

@@ -1,4 +1,6 @@
 name: Cluster API
+secretKinds:
+  - kubeadmconfigs.bootstrap.cluster.x-k8s.io
 # A provider's machine controller does nothing, not even a delete, once the infrastructure cluster has gone.
 requisites:
   - {role: ofDependents, from: clusters.cluster.x-k8s.io, field: spec.infrastructureRef}

@@ -1,4 +1,12 @@
 name: Rancher
+secretKinds:
+  - authconfigs.management.cattle.io
+  - clusterregistrationtokens.management.cattle.io
+  - kubeconfigs.ext.cattle.io
+  - samltokens.management.cattle.io
+  - tokens.ext.cattle.io
+  - tokens.management.cattle.io
+  - users.management.cattle.io
 finalizers:
   - name: "controller.cattle.io/*"
     controller: Rancher

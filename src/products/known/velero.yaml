@@ -1,4 +1,6 @@
 name: Velero
+secretKinds:
+  - downloadrequests.velero.io
 deploymentTools: [velero]
 # A Restore's clean-up fails while its Backup's location is unavailable, and is skipped if either has gone.
 requisites:
