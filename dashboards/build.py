@@ -109,7 +109,7 @@ def overview() -> Json:
         stream_age(3),
         graph(
             "Open findings",
-            "By cause, as docs/findings.md defines them.",
+            "By cause, as docs/reference/causes.md defines them.",
             {"{{cause}}": f"sum by (cause) ({findings(NAMESPACE)})"},
             stacked=True,
         ),

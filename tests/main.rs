@@ -6,6 +6,7 @@
 
 mod cli;
 mod inputs;
+mod manual;
 mod rules;
 mod serve;
 mod support;

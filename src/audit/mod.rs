@@ -6,7 +6,7 @@
 //! 4. `observe` reduces an event to an observation, and `quota_readers` reads the objects of quota systems for it.
 //!
 //! [`Batch`] runs steps 2 to 4, and `plain` does so for the usual events in groups. Every format is recognized by its
-//! content, and `docs/formats.md` lists them.
+//! content, and `docs/reference/audit-logs.md` lists them.
 
 mod batch;
 mod envelope;

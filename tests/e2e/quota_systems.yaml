@@ -1,4 +1,4 @@
-# What each system of docs/quota-systems.md is read from. The chart's role must grant all of it.
+# What each system of docs/reference/quota-systems.md is read from. The chart's role must grant all of it.
 capsule:
   - globalresourcequotas.capsule.clastix.io
   - resourcepoolclaims.capsule.clastix.io

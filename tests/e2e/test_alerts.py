@@ -45,17 +45,13 @@ def test_each_is_tested_firing_resolving_and_silent() -> None:
     assert silent == set(ALERTS)
 
 
-def test_each_has_a_runbook_with_commands_and_a_row_in_the_manual() -> None:
+def test_each_has_a_runbook_with_its_severity_and_commands() -> None:
     sections = dict(
         re.findall(r"^## (Kubelimbo\w+)\n(.*?)(?=^## |\Z)", (ROOT / "docs/runbooks.md").read_text(), re.M | re.S)
     )
     assert {name for name, text in sections.items() if "```sh" in text} == set(ALERTS)
-    rows = re.findall(
-        r"^\| \[(\w+)\]\(runbooks\.md#(\w+)\) \| (\w+) \| (\w+) \|", (ROOT / "docs/alerts.md").read_text(), re.M
-    )
-    assert sorted(rows) == sorted(
-        (name, name.lower(), it["labels"]["severity"], it["for"]) for name, it in ALERTS.items()
-    )
+    for name, alert in ALERTS.items():
+        assert sections[name].startswith(f"\n*{alert['labels']['severity'].title()} after {alert['for']}.*"), name
     assert all(it["annotations"]["runbook"] == f"docs/runbooks.md#{name.lower()}" for name, it in ALERTS.items())
 
 

@@ -3,13 +3,13 @@
 import re
 from pathlib import Path
 
-from support import ROOT
+from support import ROOT, run
 
-PAGES = [ROOT / "README.md", *ROOT.glob("*/README.md"), *ROOT.glob("docs/**/*.md")]
+PAGES = [*ROOT.glob("*.md"), *ROOT.glob("*/README.md"), *ROOT.glob("tests/*/README.md"), *ROOT.glob("docs/**/*.md")]
 
 
 def prose(page: Path) -> str:
-    return re.sub(r"^```.*?^```", "", page.read_text(), flags=re.M | re.S)
+    return re.sub(r"^(```+).*?^\1$", "", page.read_text(), flags=re.M | re.S)
 
 
 def anchors(page: Path) -> set[str]:
@@ -28,3 +28,11 @@ def test_links() -> None:
     links = [(page, link) for page in PAGES for link in re.findall(r"\]\((?!https?:)(.*?)\)", prose(page))]
     assert links
     assert [f"{page.relative_to(ROOT)}: {link}" for page, link in links if not resolves(page, link)] == []
+
+
+def test_pages_that_other_files_name() -> None:
+    mentions = run(
+        "git", "grep", "--only-matching", "-I", "-E", r"(^|[^/a-z])docs/[a-z/-]+\.md(#[a-z_-]+)?"
+    ).splitlines()
+    assert mentions
+    assert [line for line in mentions if not resolves(ROOT / "README.md", line[line.rindex("docs/") :])] == []

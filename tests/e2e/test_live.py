@@ -1,4 +1,4 @@
-"""Two scenarios of `lab/live`, which `docs/scan.md` describes."""
+"""Two scenarios of `lab/live`, which `lab/README.md` describes."""
 
 import subprocess
 from pathlib import Path

@@ -11,18 +11,16 @@ from monitored import Monitored
 from support import DASHBOARDS, ROOT, rules
 
 METRIC = r"\b(?:kubelimbo[_:][a-z][\w:]*[a-z0-9]|ALERTS)\b(?!_?\*)"
-# A kind is a heading of that page, and a cause begins a row or a paragraph.
-FINDING_WORDS = set(re.findall(r"^(?:## |\| )?`(\w+)`", (ROOT / "docs/findings.md").read_text(), re.MULTILINE))
-REFUSALS = (ROOT / "docs/quotas.md").read_text().split("\n## Refusals")[1].split("\n## ")[0]
-FINDING_WORDS |= set(re.findall(r"^\| `(\w+)`", REFUSALS, re.MULTILINE))
-RISKS = (ROOT / "docs/preflight.md").read_text().split("\n## Risks")[1].split("\n## ")[0]
-FINDING_WORDS |= set(re.findall(r"^\| `(\w+)`", RISKS, re.MULTILINE))
+# A cause is a heading of that page, and a kind is introduced in its text.
+CAUSES = (ROOT / "docs/reference/causes.md").read_text()
+FINDING_WORDS = set(re.findall(r"(?:^###|\bkind|\bkind is) `(\w+)`", CAUSES, re.MULTILINE))
 
 
 def documented() -> dict[str, set[str]]:
-    """Each series' labels, from the table in docs/metrics.md."""
+    """Each series' labels, from the manual's table."""
     series = {}
-    rows = re.findall(r"^\| `(kubelimbo_\w+)` \|(.*?)\| (.*)", (ROOT / "docs/metrics.md").read_text(), re.MULTILINE)
+    page = (ROOT / "docs/reference/metrics.md").read_text()
+    rows = re.findall(r"^\| `(kubelimbo_\w+)` \|(.*?)\| (.*)", page, re.MULTILINE)
     for name, listed, meaning in rows:
         labels = {"cluster", "job", *re.findall(r"\w+", listed)}
         series[name] = labels

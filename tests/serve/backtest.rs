@@ -66,14 +66,23 @@ fn no_clean_delete_is_refused_and_no_foresight_is_lost() {
         }
     }
     let mut rows = vec![row("Finished cleanly", &clean), row("Went after a further delete", &mended)];
-    rows.extend(tallies.iter().map(|(cause, tally)| row(&format!("`{cause}`"), tally)));
+    let total = |count: fn(&Tally) -> usize| tallies.values().map(count).sum();
+    let troubled = Tally {
+        foreseen: total(|tally| tally.foreseen),
+        unknown: total(|tally| tally.unknown),
+        missed: total(|tally| tally.missed),
+    };
+    rows.push(row("Hung or leaked", &troubled));
     println!("{}", rows.join("\n"));
+    for (label, tally) in &tallies {
+        println!("{}", row(label, tally));
+    }
     assert!(false_alarms.is_empty(), "{false_alarms:#?}");
     // The snapshot is what holds recall. The manual only has to repeat it.
     insta::assert_snapshot!("backtest", answers.join("\n"));
-    let docs = std::fs::read_to_string(concat!(env!("CARGO_MANIFEST_DIR"), "/docs/preflight.md")).unwrap();
+    let docs = std::fs::read_to_string(concat!(env!("CARGO_MANIFEST_DIR"), "/docs/reference/accuracy.md")).unwrap();
     rows.retain(|row| !docs.contains(row));
-    assert!(rows.is_empty(), "docs/preflight.md lacks these rows: {rows:#?}");
+    assert!(rows.is_empty(), "docs/reference/accuracy.md lacks these rows: {rows:#?}");
 }
 
 fn row(title: &str, Tally { foreseen, unknown, missed }: &Tally) -> String {

@@ -1,4 +1,4 @@
-# Prometheus rules for kubelimbo; see docs/alerts.md. They need Prometheus 2.42 or later.
+# Prometheus rules for kubelimbo; see docs/runbooks.md. They need Prometheus 2.42 or later.
 #
 # Every expression drops the target's labels, and `keep_firing_for` outlasts a restart of kubelimbo, so that a new pod
 # is not a new alert.

@@ -1,4 +1,4 @@
-//! The present format of stored state, as plain data. `docs/state.md` says how to change it.
+//! The present format of stored state, as plain data. `docs/architecture.md` says how to change it.
 //!
 //! These types are made only of primitives, `Text`, containers and each other, so no change elsewhere can alter a
 //! stored byte. A key means what the field of that name does in the type that [`Stored`](super::Stored) converts it to.

@@ -208,8 +208,8 @@ mod tests {
 
     #[test]
     fn the_manual_lists_each_metric_with_its_labels() {
-        let rows: Vec<_> =
-            include_str!("../../../docs/metrics.md").lines().filter(|line| line.starts_with("| `kubelimbo_")).collect();
+        let manual = include_str!("../../../docs/reference/metrics.md");
+        let rows: Vec<_> = manual.lines().filter(|line| line.starts_with("| `kubelimbo_")).collect();
         assert_eq!(rows.len(), declared::ALL.len());
         for (row, metric) in rows.iter().zip(declared::ALL) {
             let labels: Vec<_> = metric.labels.iter().map(|label| format!("`{label}`")).collect();

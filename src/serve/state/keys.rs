@@ -108,7 +108,7 @@ fn stored_keys_only_grow() {
     let listed: Vec<_> = fs::read_to_string(LIST).unwrap().lines().map(str::to_owned).collect();
     let present = keys();
     let breaking = breaking_changes(&listed, &present);
-    assert!(breaking.is_empty(), "stored state would no longer open; see docs/state.md\n{breaking:#?}");
+    assert!(breaking.is_empty(), "stored state would no longer open; see docs/architecture.md\n{breaking:#?}");
     if std::env::var_os("UPDATE_STORED_KEYS").is_some() {
         return fs::write(LIST, present.join("\n") + "\n").unwrap();
     }

@@ -8,7 +8,7 @@
 //! ```
 //!
 //! What is stored is defined in [`crate::model::schema`]. Format 2 is format 3 without the fields added since, and
-//! format 1 is migrated as it is read. `docs/state.md` says how to store something new.
+//! format 1 is migrated as it is read. `docs/architecture.md` says how to store something new.
 
 mod encoding;
 mod frame;

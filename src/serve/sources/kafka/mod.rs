@@ -1,4 +1,4 @@
-//! Kafka as a source. `docs/kafka.md` says what it promises.
+//! Kafka as a source. `docs/reference/kafka.md` says what it promises.
 //!
 //! ```text
 //! partition ─▶ Reader ─┐                       ┌─▶ worker of cluster A
