@@ -1,4 +1,8 @@
 //! The errors that an object's controller has reported since the delete, in Events or in a status.
+//!
+//! A Warning about the object is observed, and so is a status field or condition type that is kept for errors. Any
+//! other condition that has turned bad is inferred, unless its words are those of work in progress. So is a Warning
+//! about a child, or about an object that shares the finalizer.
 
 use std::sync::Arc;
 

@@ -1,4 +1,7 @@
 //! The pauses, hooks and confirmations that a deletion's controller waits for.
+//!
+//! Products describe their own. For any other custom resource, `spec.paused`, an annotation such as
+//! `example.com/paused` or a `Paused` condition is taken for a pause, as an inference.
 
 use super::{HeldObject, dependents};
 use crate::engine::cluster::Object;

@@ -1,6 +1,12 @@
 //! The requests that a deletion needs, and that the API server refuses.
 //!
 //! A log has the requests themselves. In a snapshot, a controller's Event or condition quotes the API server.
+//!
+//! A refusal counts until the same user succeeds at the same thing. A person's refused write never counts. These do:
+//!
+//! - the controller's or the control plane's, on the object, its dependents or a namespace's content;
+//! - the controller's, on something in that namespace that is named after the object or that it used to be allowed;
+//! - the controller's list or watch of the object's kind.
 
 use super::{Basis, HeldObject, PendingFinalizer, complaints, dependents, jobs, sight};
 use crate::engine::cluster::{CleanupJob, FailedRequest, Link, Survey};

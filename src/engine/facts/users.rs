@@ -1,4 +1,8 @@
 //! The objects that keep another in use, as a pod does its claim.
+//!
+//! A finalizer waits for users if the catalogue says so, or if it is unknown and has `in-use` in its name. A product
+//! names the fields that refer to the object. Without one, its users are the same project's custom resources that name
+//! it in a `fooRef`, `fooRefs` or `fooName` field.
 
 use super::{HeldObject, PendingFinalizer, Truth, sight};
 use crate::engine::cluster::{Cluster, Link, Object};

@@ -1,4 +1,9 @@
 //! What each manifest would add to a namespace, and what it would replace.
+//!
+//! A Deployment needs its replicas and one more ReplicaSet. A StatefulSet or a DaemonSet needs a ControllerRevision,
+//! and the former also each templated claim that does not exist. A Job needs as many pods as it runs at once, and a
+//! CronJob one run. A Service or a claim needs what it grows by. A manifest with no `replicas` keeps the pods that it
+//! has.
 
 use std::collections::BTreeSet;
 

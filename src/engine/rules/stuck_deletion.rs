@@ -1,5 +1,8 @@
 //! `stuck_deletion`: an object that still exists more than the SLO after its `deletionTimestamp`.
 //!
+//! A pod's `deletionTimestamp` is already the end of its grace period. If the write that ended an object was lost, a
+//! 404 for it, its name under a new UID, or the end of its namespace or CRD shows that it has gone.
+//!
 //! [`causes`](crate::engine::causes) says why.
 
 use super::{Candidate, Needs, Rule, RuleContext, Tracking, Trigger, finding};

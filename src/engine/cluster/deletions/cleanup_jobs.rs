@@ -1,4 +1,8 @@
 //! Clean-up Jobs, and which deletion each one works for.
+//!
+//! A Job cleans up for the terminating object that owns it, or that its release's labels name. Any other tie is
+//! inferred: from a label, the namespace that a tenant declares, its name, or its being a delete hook or a neighbour,
+//! in that order. A Job that fits two objects equally well is tied to neither, and an install or upgrade hook to none.
 
 use std::sync::Arc;
 

@@ -1,4 +1,12 @@
 //! Whether whoever took a finalizer off was forcing it. That takes evidence that it was someone else's to remove.
+//!
+//! These are never blamed:
+//!
+//! - the control plane, the catalogue's `users`, and whoever added the finalizer;
+//! - the same controller under a new account, or installed in another namespace;
+//! - a program that takes over the kind after the controller has gone, or that the controller hands the finalizer to;
+//! - the first program to remove a finalizer that has no known controller, which is then taken for its controller;
+//! - a person who follows the remedy of a `no_controller` finding.
 
 use super::controllers::FinalizerControllers;
 use crate::engine::cluster::{Account, Cluster, Finalizer, FinalizerController, Liveness, Object, Origin};

@@ -1,4 +1,8 @@
 //! Whether a finalizer's controller is at work. Being alive and being gone each need something that shows it.
+//!
+//! It is absent if its workload has no running pod, if it has missed two renewals of its Lease and 30 seconds while
+//! others went on, or if its watch of the kind ended over 30 seconds ago or covers only other namespaces. It is alive
+//! if it has made a request since the delete, has a watch of the kind open, or has a running pod.
 
 use std::sync::Arc;
 

@@ -4,6 +4,10 @@
 //! excess is believed only if the two agreed before, and the log shows a [`DriftCause`] for that key which the quota
 //! controller has not recounted since. Anything else makes that key unknown until they agree again.
 //!
+//! The quota controller recounts every five minutes, and writes only corrections. If it is at work and corrects nothing
+//! in that time, the log is assumed to have missed an event, and the drift ends. A longer
+//! `--resource-quota-sync-period` therefore ends a real drift early.
+//!
 //! Kubernetes' side of this is in
 //! <https://github.com/kubernetes/kubernetes/blob/master/pkg/controller/resourcequota/resource_quota_controller.go>.
 

@@ -1,4 +1,7 @@
 //! The requests that a quota keeps refusing, for each workload or user, until the like succeeds or it stops asking.
+//!
+//! A controller that has been silent for 20 minutes has stopped asking. A request that was never repeated is forgotten
+//! after 5.
 
 use std::sync::Arc;
 

@@ -3,6 +3,9 @@
 //!
 //! Admission counts what every child declares, so the reservation turns other tenants away although nothing can use it.
 //!
+//! Only a source that reaches back to the creation of the child or its namespace proves that it has not rendered. A
+//! child that is being deleted still counts, unless its uninstall has taken its namespace away.
+//!
 //! See <https://github.com/cozystack/cozystack/blob/02a065d393153478cbcd54416c948543fdaa35a9/pkg/registry/apps/application/quota.go>.
 
 use crate::engine::facts::{ledgers, sight};

@@ -2,6 +2,9 @@
 //! grace, for a reason that will not pass by itself.
 //!
 //! A quota has at most one such finding. [`refusal_causes`] says why, and the cause decides the kind.
+//!
+//! A holder is blamed only once it has been idle for the grace too, and a user's own request counts only once it has
+//! been refused three times.
 
 use crate::engine::cluster::{Link, Object};
 use crate::engine::facts::quota_refusals::{self, Refused};

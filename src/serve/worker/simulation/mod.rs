@@ -1,4 +1,13 @@
-//! A control plane's life, against a worker's state. `docs/time.md` says what must hold, and how to run more seeds.
+//! A control plane's life, against a worker's state. `docs/development.md` says how to run more seeds.
+//!
+//! Three API servers run for 30 days of event time. Every few hours one of them skews, stalls, drops a batch or is
+//! replaced, or kubelimbo is down, restarts or is restored from a backup. All of this must hold:
+//!
+//! - No healthy deletion is ever a finding.
+//! - A stuck one is open or unconfirmed within 53 minutes: the SLO, the reorder window, the source timeout and 5 more.
+//!   It has 6 more if its delete arrives later than that or kubelimbo is down then.
+//! - Over two thirds of the stuck ones are open.
+//! - The snapshot is less than a tenth larger in the last ten days than before.
 
 mod control_plane;
 
