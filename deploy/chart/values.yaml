@@ -13,7 +13,7 @@ image:
   pullPolicy: IfNotPresent
   pullSecrets: []
 
-# The config file of docs/configuration.md, such as {ignoreNamespaces: ["ci-*"]}.
+# The config file of docs/reference/configuration.md, such as {ignoreNamespaces: ["ci-*"]}.
 config: {}
 # More flags for `kubelimbo serve`, such as [--deletion-slo=30m].
 extraArgs: []
@@ -79,7 +79,7 @@ tokens:
   existingSecret: ""
 
 kafka:
-  # HOST:PORT each. See docs/kafka.md.
+  # HOST:PORT each. See docs/reference/kafka.md.
   brokers: []
   topics: []
   group: kubelimbo

@@ -5,11 +5,13 @@ Each test stages what its guide talks about. They share the cluster, in order.
 
 import json
 import os
+import re
 import shlex
 import subprocess
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack
 from pathlib import Path
+from tempfile import mkdtemp
 
 import pytest
 import yaml
@@ -101,7 +103,7 @@ def test_every_page_with_commands_for_the_lab_is_followed() -> None:
     pages = [ROOT / "README.md", *ROOT.glob("docs/**/*.md")]
     marked = {page.name for page in pages if blocks(page.read_text())}
     assert marked
-    assert {name for name in marked if f'reader.follow("{name}"' not in Path(__file__).read_text()} == set()
+    assert marked == set(re.findall(r'reader\.follow\(\s*"(.*?)"', Path(__file__).read_text()))
 
 
 def test_only_what_varies_is_ignored() -> None:
@@ -172,10 +174,13 @@ def test_teaching_it_an_operator(reader: Reader) -> None:
 
 
 def start_the_pod(reader: Reader) -> None:
+    """In place of any that is running."""
+
     def get(kind: str, name: str) -> Json:
         return dict(json.loads(reader.type(f"kubectl -n kubelimbo get {kind} {name} -o json")))
 
-    server = Pod(reader.home / "pod", get("pod", "kubelimbo-0")["spec"], get)
+    reader.stack.close()
+    server = Pod(Path(mkdtemp(dir=reader.home)) / "root", get("pod", "kubelimbo-0")["spec"], get)
     token = reader.type("kubectl -n kubelimbo create token kubelimbo").strip()
     server.give_account(token, (reader.cluster.folder / "certs/apiserver.crt").read_text(), HOST, PORT)
     reader.stack.enter_context(running(server.command()))
@@ -203,4 +208,6 @@ def test_monitoring_a_cluster_and_connecting_its_audit_log(reader: Reader) -> No
     reader.follow("monitor-a-cluster.md", {"helm install": start_the_pod})
     current = {"apiVersion": "audit.k8s.io/v1", "kind": "Policy", "rules": [{"level": "Metadata"}]}
     (reader.home / "current-policy.yaml").write_text(yaml.safe_dump(current))
-    reader.follow("connect-an-audit-log.md", {"webhook-kubeconfig": restart_the_api_server})
+    reader.follow(
+        "connect-an-audit-log.md", {"helm upgrade": start_the_pod, "webhook-kubeconfig": restart_the_api_server}
+    )
