@@ -4,33 +4,29 @@ use std::num::NonZeroUsize;
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use clap::builder::BoolishValueParser;
 use clap::{Args, Parser, Subcommand};
 
-use super::client::Remote;
 use super::config_file::{ConfigError, ConfigFile};
-use super::console;
+use super::dismiss::Dismiss;
 use super::explain::Explain;
-use super::fail_on::FailOn;
 use super::findings::Findings;
 use super::preflight::Preflight;
 use super::quotas::Quotas;
+use super::replay::Replay;
 use super::scan::Scan;
 use super::serve::Serve;
+use super::source::SOURCE_HEADING;
+use super::version::Version;
+use super::{console, help};
 use crate::audit::Limits;
 use crate::engine;
 use crate::kube_api::{BaselineError, read_baseline};
 use crate::model::settings::Settings;
 use crate::model::{Duration, Listing, Quantity, Time};
-use crate::report::{Format, Selector, Since};
 
-/// Finds phantom quota reservations, overcommit and stuck deletions in a Kubernetes cluster or its audit log.
+/// Finds out why a Kubernetes deletion is stuck or a quota refuses work, from the cluster or its audit log.
 #[derive(Parser)]
-#[command(name = "kubelimbo", version, max_term_width = 100)]
-#[command(
-    after_help = "Exit status: 0 done, 1 with --fail-on-findings or --fail-on, 2 bad usage, unusable input or a gate \
-                        that could not see."
-)]
+#[command(name = "kubelimbo", version, max_term_width = 100, args_override_self = true, after_help = help::PROGRAM)]
 pub struct Arguments {
     #[command(subcommand)]
     pub command: Command,
@@ -38,90 +34,62 @@ pub struct Arguments {
 
 #[derive(Subcommand)]
 pub enum Command {
-    /// Read the current context's cluster and report what is wrong; it needs no log
+    /// Report the stuck deletions and quota problems that a cluster has now
+    #[command(after_help = help::SCAN)]
     Scan(Scan),
-    /// Read audit logs and report what is wrong
-    Replay(Replay),
-    /// Tell one object's story: who asked, what holds it, and what to run next
-    #[command(after_help = "With neither --from nor --server, it reads the current context's cluster.")]
+    /// Say why an object is stuck or refused, who is involved, and what to run next
+    #[command(after_help = help::EXPLAIN)]
     Explain(Explain),
     /// Say before a delete whether it would hang or leak, and in what order it is safe
+    #[command(after_help = help::PREFLIGHT)]
     Preflight(Preflight),
     /// Show how full each quota is, how much of that is idle, and what it refuses
+    #[command(after_help = help::QUOTAS)]
     Quotas(Quotas),
-    /// Process a live audit stream, and export metrics
+    /// Report what went wrong in an audit log, or is wrong in a dump of a cluster
+    #[command(after_help = help::REPLAY)]
+    Replay(Replay),
+    /// Monitor clusters, and serve metrics, an API and a web page
+    #[command(after_help = help::SERVE)]
     Serve(Box<Serve>),
     /// Print a running server's report, for one cluster or for all
-    #[command(mut_arg("server", |server| server.required(true)))]
+    #[command(after_help = help::FINDINGS, mut_arg("server", |server| server.required(true)))]
     Findings(Findings),
     /// Close a server's finding that someone has dealt with, and record why
+    #[command(after_help = help::DISMISS, mut_arg("server", |server| server.required(true)))]
     Dismiss(Dismiss),
-    /// Print the audit policy that shows what kubelimbo needs
+    /// Print an audit policy that makes the API server log what kubelimbo needs
+    #[command(after_help = help::POLICY)]
     Policy(Policy),
     /// Print a completion script for a shell
-    Completions { shell: clap_complete::Shell },
-}
-
-#[derive(Args)]
-pub struct Replay {
-    /// Audit log files, folders of them, or - for standard input; plain, gzip or zstd
-    #[arg(required_unless_present = "baseline", value_name = "PATH")]
-    pub paths: Vec<PathBuf>,
-    /// The form of the report
-    #[arg(short, long, env = "KUBELIMBO_OUTPUT", default_value = "table")]
-    pub output: Format,
-    /// Report only what is in this namespace, or has its root there
-    #[arg(short, long, env = "KUBELIMBO_NAMESPACE", value_name = "NS")]
-    pub namespace: Option<String>,
-    /// Exit with status 1 if a finding is open
-    #[arg(long, env = "KUBELIMBO_FAIL_ON_FINDINGS", value_parser = BoolishValueParser::new())]
-    pub fail_on_findings: bool,
-    /// Exit with status 1 if any of these holds; separate them with commas
-    #[arg(long, env = "KUBELIMBO_FAIL_ON", value_name = "CONDITION", value_delimiter = ',')]
-    pub fail_on: Vec<FailOn>,
-    /// Leave out what had ended before this time, or this long before the end of the log
-    #[arg(long, env = "KUBELIMBO_SINCE", value_name = "TIME|DURATION")]
-    pub since: Option<Since>,
-    #[command(flatten)]
-    pub reading: Reading,
-    #[command(flatten)]
-    pub shared: Shared,
-}
-
-#[derive(Args)]
-pub struct Dismiss {
-    /// The finding's object, such as service/broker-0
-    #[arg(value_name = "RESOURCE/NAME")]
-    pub object: Selector,
-    /// Its namespace, if the name alone is ambiguous
-    #[arg(short, long, env = "KUBELIMBO_NAMESPACE", value_name = "NS")]
-    pub namespace: Option<String>,
-    /// Its cluster, if the server has several
-    #[arg(long, env = "KUBELIMBO_CLUSTER", value_name = "NAME")]
-    pub cluster: Option<String>,
-    /// What was done about it; this is kept with the resolved finding
-    #[arg(long, env = "KUBELIMBO_REASON", value_name = "TEXT", default_value = "no reason was given")]
-    pub reason: String,
-    #[command(flatten)]
-    pub remote: Remote,
+    #[command(after_help = help::COMPLETIONS)]
+    Completions {
+        /// The shell to write it for
+        #[arg(value_name = "SHELL")]
+        shell: clap_complete::Shell,
+    },
+    /// Print kubelimbo's version
+    #[command(after_help = help::VERSION)]
+    Version(Version),
 }
 
 #[derive(Args)]
 pub struct Policy {
-    /// Add it to this policy (- for standard input), without lowering the level of any request
+    /// Add kubelimbo's rules to this policy, or - for standard input. Nothing is logged in less detail than before
     #[arg(long, env = "KUBELIMBO_MERGE", value_name = "FILE")]
     pub merge: Option<PathBuf>,
 }
 
 #[derive(Args)]
+#[command(next_help_heading = SOURCE_HEADING)]
 pub struct Reading {
-    /// Leave out later events and judge at this time, such as 2026-12-25T09:41:00Z
+    /// Answer as of this time in a log, or say when a dump was made, such as 2026-12-25T09:41:00Z
     #[arg(long, env = "KUBELIMBO_AT", value_name = "TIME")]
     pub at: Option<Time>,
-    /// The cluster to pick from an export that holds several, and the name for events that name none
+    /// The cluster to pick from a server or a log that has several, or a name for one that has none
     #[arg(long, env = "KUBELIMBO_CLUSTER", value_name = "NAME")]
     pub cluster: Option<String>,
-    /// How many threads decode [default: one for each core]
+    /// How many threads read the log [default: one for each core]
     #[arg(long, env = "KUBELIMBO_THREADS", value_name = "N", value_parser = clap::value_parser!(u16).range(1..=256))]
     threads: Option<u16>,
 }
@@ -136,28 +104,28 @@ impl Reading {
 #[derive(Args)]
 #[command(next_help_heading = "Thresholds and limits")]
 pub struct Shared {
-    /// How long after its deletionTimestamp an object counts as stuck
+    /// How long an object may stay terminating before it is reported as stuck
     #[arg(long, env = "KUBELIMBO_DELETION_SLO", value_name = "DURATION", default_value_t = Settings::DELETION_SLO)]
     deletion_slo: Duration,
-    /// How long a phantom, an overcommit or a stale quota must last
+    /// How long a quota problem must last before it is reported
     #[arg(long, env = "KUBELIMBO_GRACE", value_name = "DURATION", default_value_t = Settings::GRACE)]
     grace: Duration,
-    /// How far out of order events may arrive
+    /// How long to wait for audit events that arrive out of order
     #[arg(long, env = "KUBELIMBO_REORDER_WINDOW", value_name = "DURATION", default_value_t = Settings::REORDER_WINDOW)]
     reorder_window: Duration,
-    /// How long forced finalizers and leaked load balancers stay open, and a server keeps resolved findings
+    /// How long to report a finalizer removed by force or a leaked load balancer, and how long a server keeps resolved findings
     #[arg(long, env = "KUBELIMBO_RETENTION", value_name = "DURATION", default_value_t = Settings::RETENTION)]
     retention: Duration,
-    /// A YAML file of SLOs, namespaces to ignore, allocation ratios, known finalizers and accepted findings
+    /// A YAML file of further settings: time limits by kind, namespaces to ignore, your own operators, accepted findings
     #[arg(long, env = "KUBELIMBO_CONFIG", value_name = "FILE")]
     config: Option<PathBuf>,
-    /// What the cluster held: the output of `kubectl get KINDS -A -o json`, or a folder or an archive of such files; repeatable
-    #[arg(long, env = "KUBELIMBO_BASELINE", value_name = "PATH")]
+    /// Read a dump: the output of `kubectl get KINDS -A -o json`, or a folder or an archive such as a must-gather; repeatable
+    #[arg(long, env = "KUBELIMBO_BASELINE", value_name = "PATH", help_heading = SOURCE_HEADING)]
     pub baseline: Vec<PathBuf>,
-    /// Skip a record that is larger than this
+    /// Skip an audit record that is larger than this
     #[arg(long, env = "KUBELIMBO_MAX_RECORD_SIZE", value_name = "BYTES", default_value = "64Mi", value_parser = size)]
     max_record_size: usize,
-    /// Skip a record that is nested deeper than this
+    /// Skip an audit record whose JSON is nested deeper than this
     #[arg(long, env = "KUBELIMBO_MAX_DEPTH", value_name = "LEVELS", default_value_t = 256)]
     max_depth: u32,
 }

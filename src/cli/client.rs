@@ -15,7 +15,7 @@ use crate::audit;
 use crate::kube_api::HttpAnswer;
 use crate::kube_api::web::{self, WebError};
 use crate::model::wording::without_credentials;
-use crate::report::{Answer, Format, Question, printable};
+use crate::report::{Answer, Format, Question, printable, yaml};
 use crate::serve::{Dismissal, ExplainQuery};
 
 const TIMEOUT: Duration = Duration::from_secs(30);
@@ -27,9 +27,9 @@ pub enum RemoteError {
     NoServer,
     #[error("--server {0} is not an http or https URL")]
     BadUrl(String),
-    #[error("{0}: {1}")]
+    #[error("cannot read --token-file {0}: {1}")]
     TokenFile(PathBuf, io::Error),
-    #[error("{0}: it has no token")]
+    #[error("--token-file {0}: it has no token")]
     NoToken(PathBuf),
     #[error("the question cannot be written as JSON: {0}")]
     Question(serde_json::Error),
@@ -39,41 +39,45 @@ pub enum RemoteError {
     Unauthorized(String, String),
     #[error("{0} answered {1}: {2}")]
     Refused(String, StatusCode, String),
-    #[error("{0} did not answer with a {1} report; is it kubelimbo, and as new as this?")]
+    #[error(
+        "{0} did not answer in {1} format; check that --server is a kubelimbo server, and no older than this program"
+    )]
     OtherFormat(String, &'static str),
-    #[error("{0} did not answer as kubelimbo does: {1}")]
+    #[error("{0} does not look like a kubelimbo server; for a Kubernetes cluster, use --context ({1})")]
     Foreign(String, serde_json::Error),
     #[error("the server has no cluster that this token may read")]
     NoCluster,
 }
 
 #[derive(Args)]
+#[command(next_help_heading = super::source::SOURCE_HEADING)]
 pub struct Remote {
-    /// The address that the server has with --listen, such as http://127.0.0.1:8080
+    /// Ask a running `kubelimbo serve` at its --listen address, such as http://127.0.0.1:8080
     #[arg(long, env = "KUBELIMBO_SERVER", value_name = "URL", hide_env_values = true)]
     pub server: Option<String>,
-    /// A file that holds the server's API token
+    /// A file that holds a token for --server
     #[arg(long, env = "KUBELIMBO_TOKEN_FILE", value_name = "FILE")]
     token_file: Option<PathBuf>,
 }
 
 impl Remote {
-    pub fn explain(&self, query: &ExplainQuery) -> Result<String, RemoteError> {
+    pub fn explain(&self, query: &ExplainQuery, format: Format) -> Result<String, RemoteError> {
         let pairs = [
             ("object", Some(&query.object)),
             ("namespace", query.namespace.as_ref()),
             ("cluster", query.cluster.as_ref()),
         ];
         let pairs: Vec<_> = pairs.into_iter().filter_map(|(key, value)| Some((key, value?.as_str()))).collect();
-        Ok(printable_text(&text(&self.get("explain", &pairs)?)))
-    }
-
-    pub fn report(&self, query: &[(&str, &str)], format: Format) -> Result<String, RemoteError> {
-        self.rendered("report", query, format)
+        self.rendered("explain", &pairs, format)
     }
 
     /// What a route gives in the form that was asked for.
     pub fn rendered(&self, route: &str, query: &[(&str, &str)], format: Format) -> Result<String, RemoteError> {
+        // YAML is made here, so that whatever answers cannot put control characters in it.
+        if format == Format::Yaml {
+            let json = self.rendered(route, query, Format::Json)?;
+            return yaml(&json).map_err(|error| RemoteError::Foreign(self.name(), error));
+        }
         let response = self.get(route, &[query, &[("output", format.name())]].concat())?;
         // An older server ignores `output`, and a proxy may answer with a page of its own.
         let content_type = response.headers.get(header::CONTENT_TYPE).and_then(|value| value.to_str().ok());
@@ -82,7 +86,7 @@ impl Remote {
         }
         Ok(match format {
             Format::Json | Format::Html => printable_json(&text(&response)),
-            Format::Table | Format::Markdown | Format::Csv => printable_text(&text(&response)),
+            Format::Table | Format::Yaml | Format::Markdown | Format::Csv => printable_text(&text(&response)),
         })
     }
 

@@ -12,14 +12,15 @@ use crate::kube_api::{Context, Overrides};
 use crate::report::KubectlFlag;
 
 #[derive(Args)]
+#[command(next_help_heading = "Connecting to a cluster, as in kubectl")]
 pub struct Connection {
     /// The kubeconfig to read the cluster with [default: KUBECONFIG, or ~/.kube/config]
     #[arg(long, env = "KUBELIMBO_KUBECONFIG", value_name = "FILE")]
     kubeconfig: Option<PathBuf>,
-    /// The kubeconfig's context [default: its current one]
+    /// The kubeconfig context to use [default: the current one]
     #[arg(long, env = "KUBELIMBO_CONTEXT", value_name = "NAME")]
     context: Option<String>,
-    /// The kubeconfig's user [default: the context's]
+    /// The kubeconfig user to log in as [default: the context's]
     #[arg(long, env = "KUBELIMBO_USER", value_name = "NAME")]
     user: Option<String>,
     /// A bearer token for the cluster's API server
@@ -34,7 +35,7 @@ pub struct Connection {
     /// The UID for --as
     #[arg(long, env = "KUBELIMBO_AS_UID", value_name = "UID")]
     as_uid: Option<String>,
-    /// The authorities that may sign the API server's certificate
+    /// Trust the API server's certificate if a CA in this file signed it
     #[arg(long, env = "KUBELIMBO_CERTIFICATE_AUTHORITY", value_name = "FILE")]
     certificate_authority: Option<PathBuf>,
     /// The name to expect in the API server's certificate [default: its host's]

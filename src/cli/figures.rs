@@ -14,10 +14,13 @@ const MAX_DEPTH: u32 = 256;
 pub struct BadObject(usize, FiguresError);
 
 /// Each document is an object or a list of them.
-pub fn of_documents(documents: &[Value]) -> Result<Vec<ManifestFigures>, BadObject> {
+pub fn of_documents(
+    documents: &[Value],
+    is_wanted: impl Fn(&Value) -> bool,
+) -> Result<Vec<ManifestFigures>, BadObject> {
     let (mut scanner, mut all) = (Scanner::new(MAX_DEPTH), Vec::new());
     let objects = documents.iter().filter(|document| !document.is_null()).flat_map(objects_in);
-    for (number, object) in (1..).zip(objects) {
+    for (number, object) in (1..).zip(objects).filter(|(_, object)| is_wanted(object)) {
         let json = object.to_string();
         let document = scanner.scan(&json).map_err(|error| BadObject(number, error.into()))?;
         all.extend(read_figures(document.root()).map_err(|error| BadObject(number, error))?);
@@ -48,7 +51,7 @@ spec:
     - {name: app, image: hidden, args: [hidden], env: [{name: A, value: hidden}], resources: {limits: {cpu: 0.5}}}
 ";
         let documents: Vec<Value> = crate::audit::yaml_documents(manifests).unwrap();
-        let sent = serde_json::to_string(&of_documents(&documents).unwrap()).unwrap();
+        let sent = serde_json::to_string(&of_documents(&documents, |_| true).unwrap()).unwrap();
         assert!(sent.contains(r#""limits.cpu":"500m""#) && !sent.contains("hidden"), "{sent}");
     }
 }

@@ -7,16 +7,14 @@ use crate::model::Text;
 
 #[derive(Debug, thiserror::Error)]
 pub enum FlagError {
-    #[error("explain takes one object, not also {0}")]
-    SecondObject(String),
-    #[error("{0}: {1}")]
-    BadObject(String, &'static str),
+    #[error("preflight cannot tell what --force would leave running; leave it out to ask about the plain delete")]
+    ForcedDelete,
+    #[error("a server's report does not say which namespaces exist; leave unknown-namespace out of --fail-on")]
+    UnknownNamespaceOfServer,
     #[error("only one of --filename, --hooks and --from can read standard input")]
     StandardInputTwice,
-    #[error("--dry-run=server needs a live cluster, and not a log or a kubelimbo server")]
+    #[error("--dry-run=server needs a live cluster; it does not work with --from, --baseline or --server")]
     DryRunWithoutCluster,
-    #[error("{0} has no object")]
-    NoManifest(String),
     #[error("give --certificate-authority or --insecure-skip-tls-verify, not both")]
     AuthorityAndInsecure,
     #[error("--kubeconfig, --kubeconfig-dir and --in-cluster give cluster {0} credentials more than once")]

@@ -4,7 +4,7 @@ use super::arguments::Shared;
 use super::connection::Connection;
 use super::{Failure, destination};
 use crate::engine::{self, Engine};
-use crate::kube_api::{self, Api, Context, Discovery, Inspection, Presence, Purpose};
+use crate::kube_api::{self, Api, Context, Discovery, Inspection, Presence, Purpose, RequestError};
 use crate::model::snapshot::{Omission, Snapshot};
 use crate::model::wording::without_credentials;
 use crate::model::{Detail, DryRun, ObjectKey, Resource};
@@ -56,11 +56,11 @@ impl Connection {
     ) -> Result<Scanned, Failure> {
         let options = shared.engine_options()?;
         tokio::runtime::Runtime::new()?.block_on(async {
-            let Context { api, name, server, namespace: context_namespace } = self.open().await?;
+            let context = self.open().await?;
+            let discovery = discover(&context).await?;
+            let Context { api, name, server, namespace: context_namespace } = context;
             let origin = Origin::context(&name, &server, destination::of(self, &name));
-            let server = without_credentials(&server);
-            let describe = |error| format!("cannot read context {name} at {server}: {error}");
-            let discovery = api.discover().await.map_err(describe)?;
+            let describe = |error| unreadable(&name, &server, &error);
             let namespace = namespace.unwrap_or(&context_namespace);
             let inspected = match subject {
                 Some(name) => inspect_namespace(&api, &discovery, name, &options).await,
@@ -75,6 +75,16 @@ impl Connection {
             Ok(Scanned { engine, origin, context_namespace, discovery, omissions })
         })
     }
+}
+
+pub async fn discover(context: &Context) -> Result<Discovery, String> {
+    context.api.discover().await.map_err(|error| unreadable(&context.name, &context.server, &error))
+}
+
+fn unreadable(context: &str, server: &str, error: &RequestError) -> String {
+    let advice =
+        if matches!(error, RequestError::Forbidden) { "; this user may not even ask which APIs it has" } else { "" };
+    format!("cannot read context {context} at {}: {error}{advice}", without_credentials(server))
 }
 
 /// Gives `None` if only a scan can give the whole answer.

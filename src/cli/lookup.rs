@@ -1,7 +1,8 @@
 //! Finds an object in a scanned cluster. What could not be read is never said to be missing.
 
 use super::live::Scanned;
-use crate::kube_api::advise_grant;
+use super::matching::resources_called;
+use crate::kube_api::{advise_grant, is_listed};
 use crate::model::snapshot::{Omission, Omitted};
 use crate::model::wording::list;
 use crate::model::{BlindSpot, ObjectKey, Resource};
@@ -45,6 +46,26 @@ impl Scanned {
         found.map_err(|reason| LookupError::NoSingleObject { reason })
     }
 
+    /// Whether its type is served and was read, and has no such object. kubectl too refuses a type that is not served.
+    pub fn lacks(&self, object: &Selector, namespace: &str) -> bool {
+        let (query, resources) = (self.engine.query(), resources_called(&self.discovery, &object.resource));
+        let is_absent = |resource: &&Resource| {
+            let home = if self.discovery.is_namespaced(resource) { namespace } else { "" };
+            is_listed(resource)
+                && query.object(&Resource::clone(resource).named(home, &object.name)).is_none()
+                && self.unread_kind("", resource, namespace, &object.name).is_none()
+        };
+        object.resource != "pool" && !resources.is_empty() && resources.iter().all(is_absent)
+    }
+
+    /// Leaves out the objects that have gone since they were selected. It fails if one could not be read.
+    pub fn still_there(&self, keys: Vec<ObjectKey>) -> Result<Vec<ObjectKey>, String> {
+        let query = self.engine.query();
+        let (present, missing): (Vec<_>, Vec<_>) = keys.into_iter().partition(|key| query.object(key).is_some());
+        let unread = |key: &ObjectKey| self.unread_kind(&key.to_string(), &key.resource, &key.namespace, &key.name);
+        missing.iter().find_map(unread).map_or(Ok(present), |spot| Err(self.sentence(&spot)))
+    }
+
     /// Why a manifest's object would not have been listed, if it existed.
     pub fn unread_manifest(&self, manifest: &Manifest, namespace: &str) -> Option<BlindSpot> {
         let subject = format!("{} {}", manifest.kind, manifest.name);
@@ -80,14 +101,14 @@ impl Scanned {
         };
         let (why, remedy) = self.omissions.iter().find_map(|omission| match &omission.reason {
             Omitted::Forbidden(kinds) if kinds.contains(kind) => {
-                Some((format!("it is forbidden, as this user may not {refused}"), advise_grant([kind])))
+                Some((format!("this user may not {refused} (forbidden)"), advise_grant([kind])))
             }
             Omitted::Confined { kinds, namespace: only } if kinds.contains(kind) && only != home => Some((
                 format!("listing {kind} in the whole cluster is forbidden, so only namespace {only} was read"),
-                "Ask about it alone, with its namespace in -n, or as a user who may list them everywhere.".to_owned(),
+                "Give its namespace with -n, or use an account that may list them in every namespace.".to_owned(),
             )),
             Omitted::Failed(errors) => errors.get(kind).map(|error| {
-                (format!("the API server fails to list {kind} ({error})"), "Fix that, and ask again.".to_owned())
+                (format!("the API server fails to list {kind} ({error})"), "Fix that error, and try again.".to_owned())
             }),
             _ => None,
         })?;
@@ -107,7 +128,7 @@ impl Scanned {
     }
 
     fn doubt(&self, subject: &str) -> String {
-        format!("It cannot be told whether {subject} exists in {}", self.origin.with_address())
+        format!("Cannot tell whether {subject} exists in {}", self.origin.with_address())
     }
 
     /// A blind spot for standard error, with commands that reach this cluster.

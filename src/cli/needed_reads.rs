@@ -35,7 +35,7 @@ impl Scanned {
         let (place, remedy) = match confined_to {
             Some(only) => (
                 format!(" outside namespace {only}"),
-                "Ask as a user who may, or about one namespace with -n.".to_owned(),
+                "Use an account that may, or limit the gate to one namespace with -n.".to_owned(),
             ),
             None => (String::new(), advise_grant(needed.iter().copied())),
         };

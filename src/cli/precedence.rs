@@ -10,27 +10,27 @@ use clap::parser::ValueSource;
 use clap::{Arg, ArgMatches, CommandFactory, FromArgMatches};
 
 use super::arguments::Arguments;
-use super::source::{self, Given, SourceError};
-use crate::report::Selector;
+use super::object_words::Words;
+use super::source::{self, Given, Source, SourceError};
 
 /// A variable, and the flags that override it although they do not choose another source.
 const RIVALS: [(&str, &[&str]); 7] = [
-    ("filename", &["objects", "release", "add"]),
-    ("release", &["objects", "filename", "add", "apply"]),
-    ("add", &["objects", "filename", "release", "apply"]),
+    ("filename", &["objects", "kustomize", "release", "add"]),
+    ("release", &["objects", "kustomize", "filename", "add", "apply"]),
+    ("add", &["objects", "kustomize", "filename", "release", "apply"]),
     ("apply", &["objects", "release", "add"]),
     ("namespace", &["all_namespaces"]),
     ("all_namespaces", &["namespace"]),
     // A dump that is named alone must not be mixed with a log that may be another cluster's.
-    ("from", &["baseline"]),
+    ("from", &["baseline", "paths"]),
 ];
 
 /// As clap does, it exits after bad usage or `--help`.
 pub fn parse(words: Vec<OsString>) -> Result<Arguments, SourceError> {
     let mut command = Arguments::command();
     let first = command.clone().ignore_errors(true).try_get_matches_from(&words).unwrap_or_default();
-    // `serve` takes several sources at once, and `replay` has only files.
-    let asking = first.subcommand().filter(|(name, _)| !["serve", "replay"].contains(name));
+    // `serve` takes several sources at once.
+    let asking = first.subcommand().filter(|(name, _)| *name != "serve");
     let mut given = Vec::new();
     if let Some((name, typed)) = asking {
         let flags: Vec<_> = typed.ids().map(clap::Id::as_str).filter(|id| is_typed(typed, id)).collect();
@@ -45,7 +45,7 @@ pub fn parse(words: Vec<OsString>) -> Result<Arguments, SourceError> {
         });
     }
     let arguments = Arguments::from_arg_matches(&command.get_matches_from(words)).unwrap_or_else(|error| error.exit());
-    if matches!(asking, Some(("explain" | "preflight" | "quotas", _))) {
+    if matches!(asking, Some(("scan" | "explain" | "preflight" | "quotas", _))) {
         source::check(&given)?;
     }
     Ok(arguments)
@@ -63,8 +63,9 @@ fn is_overridden(argument: &Arg, subcommand: &str, flags: &[&str], typed: &ArgMa
     if (sources.is_some() || rivals.is_some()) && variable_of(argument).is_some_and(|value| value.is_empty()) {
         return true;
     }
-    // `scan` itself asks for the live cluster.
-    if subcommand == "scan" && id == "baseline" {
+    // `scan` itself asks for the live cluster, so only a flag can send it elsewhere.
+    let leaves_cluster = flags.iter().any(|flag| ["from", "baseline", "server"].contains(flag));
+    if subcommand == "scan" && !leaves_cluster && sources.is_some_and(|own| !own.contains(&Source::Cluster)) {
         return true;
     }
     // A pool cannot be asked about without an amount.
@@ -79,8 +80,9 @@ fn is_overridden(argument: &Arg, subcommand: &str, flags: &[&str], typed: &ArgMa
 }
 
 fn names_pool(typed: &ArgMatches) -> bool {
-    let objects = typed.try_get_many::<Selector>("objects").ok().flatten();
-    objects.is_some_and(|mut objects| objects.all(|object| object.resource == "pool"))
+    let words: Vec<_> = typed.try_get_many::<String>("objects").ok().flatten().into_iter().flatten().cloned().collect();
+    let objects = Words::parse(&words).and_then(Words::into_named).unwrap_or_default();
+    !objects.is_empty() && objects.iter().all(|object| object.resource == "pool")
 }
 
 fn variable_of(argument: &Arg) -> Option<OsString> {

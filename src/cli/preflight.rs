@@ -1,76 +1,94 @@
-//! `preflight`: its flags, and the manifests that it reads.
+//! `preflight`: its flags, and how each source is asked.
 
-use std::fs::File;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::process::ExitCode;
 
-use clap::{Args, ValueEnum};
-use serde::Deserialize;
+use clap::builder::BoolishValueParser;
+use clap::{ArgAction, Args, ValueEnum};
 
-use super::figures;
+use super::files::Files;
 use super::flag_error::FlagError;
 use super::lookup::LookupError;
+use super::manifests::is_standard_input;
+use super::objects::{Objects, ObjectsError, Wanted};
 use super::source::{Source, Sources};
-use super::{FINDINGS, Failure, chart_hooks, console, read_files};
-use crate::audit;
-use crate::model::figures::ManifestFigures;
-use crate::model::wording::{count, list};
+use super::{FINDINGS, Failure, chart_hooks, console, output};
+use crate::model::wording::count;
 use crate::model::{Cascade, Resource, Verdict};
-use crate::report::{Answer, Asked, Manifest, Question, Selector};
+use crate::report::{Answer, Asked, Format, Question};
 
 #[derive(Args)]
-#[command(
-    after_help = "Exit status: 0 clear, 1 blocked, harmful or unknown (see --fail-on), 2 bad usage or unusable input."
-)]
 pub struct Preflight {
-    /// What would be deleted, such as namespace/shop, crd/widgets.example.com or app/platform
-    #[arg(value_name = "RESOURCE/NAME", required_unless_present_any = ["filename", "release"])]
-    objects: Vec<Selector>,
-    /// The manifests that `kubectl delete -f` would be given: a file, a folder, or - for standard input
-    #[arg(short, long, env = "KUBELIMBO_FILENAME", value_name = "FILE")]
-    filename: Vec<PathBuf>,
-    /// The release that `helm uninstall` would be given
-    #[arg(long, env = "KUBELIMBO_RELEASE", value_name = "NAME", conflicts_with_all = ["objects", "filename"])]
+    #[command(flatten)]
+    objects: Objects,
+    /// Ask about `helm uninstall` of this release
+    #[arg(long, env = "KUBELIMBO_RELEASE", value_name = "NAME", conflicts_with_all = ["objects", "manifests"])]
     release: Option<String>,
-    /// The namespace of the objects or the release [default: the context's]
-    #[arg(short, long, env = "KUBELIMBO_NAMESPACE", value_name = "NS")]
-    namespace: Option<String>,
-    /// What becomes of dependents, as in kubectl
-    #[arg(long, env = "KUBELIMBO_CASCADE", default_value = "background")]
-    cascade: CascadeFlag,
-    /// Ask instead whether a new tenant or quota of this size fits the pool, such as cpu=4,memory=8Gi
-    #[arg(long, env = "KUBELIMBO_ADD", value_name = "KEY=QUANTITY", value_delimiter = ',')]
-    #[arg(conflicts_with_all = ["filename", "release"])]
-    add: Vec<String>,
-    /// Ask instead whether the manifests of -f would fit their quotas if they were applied
-    #[arg(long, env = "KUBELIMBO_APPLY", requires = "filename", conflicts_with_all = ["objects", "release", "add"])]
-    apply: bool,
     /// The chart's hooks, from `helm get hooks` or `helm template`: a file, or - for standard input
     #[arg(long, env = "KUBELIMBO_HOOKS", value_name = "FILE", conflicts_with_all = ["add", "apply"])]
     hooks: Option<PathBuf>,
-    /// With `server`, ask webhooks and policies by sending each delete as a dry run. It needs the right to delete
-    #[arg(long, env = "KUBELIMBO_DRY_RUN", default_value = "none", conflicts_with_all = ["add", "apply"])]
+    /// What happens to the objects that these own, as in kubectl
+    #[arg(long, env = "KUBELIMBO_CASCADE", value_name = "MODE", default_value = "background")]
+    cascade: CascadeFlag,
+    /// Skip an object that is known not to exist. One that cannot be seen is never skipped
+    #[arg(long, env = "KUBELIMBO_IGNORE_NOT_FOUND", value_name = "BOOL", value_parser = BoolishValueParser::new())]
+    #[arg(action = ArgAction::Set, num_args = 0..=1, require_equals = true, default_missing_value = "true")]
+    ignore_not_found: Option<bool>,
+    /// With `server`, send each delete as a dry run, to hear from webhooks and policies. It needs the right to delete
+    #[arg(long, env = "KUBELIMBO_DRY_RUN", value_name = "MODE", default_value = "none")]
+    #[arg(conflicts_with_all = ["add", "apply"])]
     dry_run: DryRunFlag,
-    /// The verdicts that give exit status 1
+    /// Ask instead whether the manifests of -f or -k would fit their quotas if they were applied
+    #[arg(long, env = "KUBELIMBO_APPLY", requires = "manifests", conflicts_with_all = ["objects", "release", "add"])]
+    apply: bool,
+    /// Ask instead whether pool/NAME has room for a new tenant or quota of this size, such as cpu=4,memory=8Gi
+    #[arg(long, env = "KUBELIMBO_ADD", value_name = "KEY=QUANTITY", value_delimiter = ',')]
+    #[arg(conflicts_with_all = ["manifests", "release", "selector", "field_selector", "all"])]
+    add: Vec<String>,
+    /// Exit with status 1 on these verdicts; separate them with commas
     #[arg(long, env = "KUBELIMBO_FAIL_ON_VERDICT", value_name = "VERDICT", value_delimiter = ',')]
     #[arg(default_value = "blocked,harmful,unknown")]
     fail_on: Vec<FailingVerdict>,
-    /// The form of the answer
-    #[arg(short, long, env = "KUBELIMBO_OUTPUT", default_value = "table")]
-    output: Output,
+    /// The output format
+    #[arg(short, long, env = "KUBELIMBO_OUTPUT", value_name = "FORMAT", default_value = "table")]
+    #[arg(value_parser = output::among(&[Format::Table, Format::Json, Format::Yaml, Format::Markdown]))]
+    output: Format,
+    #[command(flatten)]
+    delete_flags: DeleteFlags,
     #[command(flatten)]
     sources: Sources,
 }
 
+/// The rest of `kubectl delete`'s flags, so that its arguments can be pasted. The help names them in one sentence.
+#[derive(Args)]
+struct DeleteFlags {
+    #[arg(long, hide = true, num_args = 0..=1, require_equals = true, default_missing_value = "true")]
+    #[arg(value_parser = BoolishValueParser::new())]
+    wait: Option<bool>,
+    #[arg(long, hide = true, allow_hyphen_values = true)]
+    timeout: Option<String>,
+    #[arg(long, hide = true, allow_negative_numbers = true)]
+    grace_period: Option<i64>,
+    #[arg(long, hide = true)]
+    now: bool,
+    #[arg(short, long, hide = true)]
+    interactive: bool,
+    #[arg(long, hide = true)]
+    force: bool,
+}
+
 #[derive(Clone, Copy, ValueEnum)]
 enum CascadeFlag {
+    #[value(alias = "true")]
     Background,
     Foreground,
+    #[value(alias = "false")]
     Orphan,
 }
 
 #[derive(Clone, Copy, ValueEnum)]
 enum DryRunFlag {
+    #[value(alias = "client")]
     None,
     Server,
 }
@@ -92,55 +110,57 @@ impl FailingVerdict {
     }
 }
 
-#[derive(Clone, Copy, ValueEnum)]
-enum Output {
-    Table,
-    Json,
-}
-
 pub fn run(arguments: &Preflight) -> Result<ExitCode, Failure> {
     let answer = arguments.ask()?;
-    match arguments.output {
-        Output::Table => console::print(&answer.text)?,
-        Output::Json => console::print(&format!("{}\n", answer.json))?,
-    }
+    console::print(&arguments.output.answer(&answer)?)?;
     let fails = arguments.fail_on.iter().any(|failing| failing.verdict() == answer.verdict);
     Ok(if fails { ExitCode::from(FINDINGS) } else { ExitCode::SUCCESS })
 }
 
 impl Preflight {
     fn ask(&self) -> Result<Answer, Failure> {
-        let (source, question) = (self.sources.choose()?, self.question()?);
-        let Sources { from, remote, reading, shared, .. } = &self.sources;
-        match source {
-            Source::Cluster => self.ask_cluster(question),
+        if self.delete_flags.force {
+            return Err(FlagError::ForcedDelete.into());
+        }
+        let (source, wanted) = (self.sources.choose()?, self.objects.wanted()?);
+        let question = self.question(&wanted)?;
+        match (source, wanted.matching()) {
+            (Source::Cluster, _) => self.ask_cluster(question, &wanted),
             _ if matches!(self.dry_run, DryRunFlag::Server) => Err(FlagError::DryRunWithoutCluster.into()),
-            Source::Server => Ok(remote.preflight(&question, reading.cluster.as_deref())?),
-            Source::Files => {
-                let read = read_files(from, reading, shared, None, None)?;
-                let objects = self.objects.iter().map(|object| read.spelled_out(object).to_string()).collect();
-                let question = Question { objects, ..question };
+            (Source::Server, Some(matching)) => Err(matching.refused_by("a kubelimbo server").into()),
+            (Source::Server, None) => {
+                Ok(self.sources.remote.preflight(&question, self.sources.reading.cluster.as_deref())?)
+            }
+            (Source::Files, matching) => {
+                let read = Files { matching, ..self.sources.files() }.read()?;
+                let objects = wanted.named().iter().map(|object| read.spelled_out(object).to_string()).collect();
+                let question = Question { objects, selected: read.selected.clone(), ..question };
                 Ok(question.answer(&Asked::whole(&read.engine.query(), read.origin.clone()))?)
             }
         }
     }
 
-    fn ask_cluster(&self, mut question: Question) -> Result<Answer, Failure> {
+    fn ask_cluster(&self, mut question: Question, wanted: &Wanted) -> Result<Answer, Failure> {
+        let connection = &self.sources.connection;
+        let selected = wanted.matching().map(|matching| matching.in_cluster(connection)).transpose()?;
         // A user who may not list everywhere may still read the namespace that is asked about.
-        let named = self.objects.iter().find(|object| object.names_kind(&Resource::NAMESPACES));
+        let named = wanted.named().iter().find(|object| object.names_kind(&Resource::NAMESPACES));
         let home = question.namespace.as_deref().or(named.map(|object| object.name.as_str()));
         let home = home.or(question.apply.iter().find_map(|figures| figures.namespace.as_deref()));
-        let scanned = self.sources.connection.scan_to_foresee(home, &self.sources.shared)?;
+        let scanned = connection.scan_to_foresee(home, &self.sources.shared)?;
         let query = scanned.engine.query();
         let namespace = question.namespace.clone().unwrap_or_else(|| scanned.context_namespace.clone());
         question.default_namespace = Some(scanned.context_namespace.clone());
-        for (object, written) in self.objects.iter().zip(&mut question.objects) {
+        question.selected = scanned.still_there(selected.unwrap_or_default())?;
+        question.objects.clear();
+        for object in wanted.named() {
             // Only discovery has the short names of custom kinds.
             match scanned.resolve(object, Some(&namespace)) {
-                Ok(key) if object.resource != "pool" => *written = format!("{}/{}", key.resource, key.name),
                 Err(error @ LookupError::Unread(_)) => return Err(scanned.describe(&error).into()),
+                _ if question.ignore_not_found && scanned.lacks(object, &namespace) => {}
+                Ok(key) if object.resource != "pool" => question.objects.push(format!("{}/{}", key.resource, key.name)),
                 // The question may know it by another name.
-                Ok(_) | Err(LookupError::NoSingleObject { .. }) => {}
+                Ok(_) | Err(LookupError::NoSingleObject { .. }) => question.objects.push(object.to_string()),
             }
         }
         if let Some(release) = question.release().filter(|release| query.members_of(*release).is_empty())
@@ -151,8 +171,11 @@ impl Preflight {
         let mut blind_spots = Vec::new();
         for manifest in std::mem::take(&mut question.manifests) {
             let is_listed = question.find(&query, &manifest).is_some();
+            let is_served =
+                scanned.discovery.resource_of(&manifest.group, &manifest.kind).is_some_and(crate::kube_api::is_listed);
             match scanned.unread_manifest(&manifest, &namespace).filter(|_| !is_listed) {
                 Some(spot) => blind_spots.push(spot),
+                None if question.ignore_not_found && is_served && !is_listed => {}
                 None => question.manifests.push(manifest),
             }
         }
@@ -168,11 +191,11 @@ impl Preflight {
         let asked = Asked { blind_spots, ..Asked::whole(&query, scanned.origin.clone()) };
         let mut answer = question.answer(&asked);
         if let (DryRunFlag::Server, Ok(first)) = (self.dry_run, &answer) {
-            question.dry_runs = self.sources.connection.dry_run_deletes(&scanned, &first.to_try)?;
+            question.dry_runs = connection.dry_run_deletes(&scanned, &first.to_try)?;
             if question.dry_runs.len() < first.to_try.len() {
                 let missed = count(first.to_try.len() - question.dry_runs.len(), "delete");
                 console::error(&format!(
-                    "{missed} could not be tried, so what admission would say of them is still assumed"
+                    "the dry run of {missed} failed, so the answer assumes that webhooks and policies allow them"
                 ));
             }
             answer = question.answer(&asked);
@@ -180,37 +203,34 @@ impl Preflight {
         Ok(answer.map_err(|reason| format!("in {}, {reason}", scanned.origin.with_address()))?)
     }
 
-    fn question(&self) -> Result<Question, Failure> {
-        if self
-            .filename
-            .iter()
-            .chain(&self.hooks)
-            .chain(&self.sources.from)
-            .filter(|path| is_standard_input(path))
-            .count()
-            > 1
-        {
+    fn question(&self, wanted: &Wanted) -> Result<Question, Failure> {
+        let objects = &self.objects;
+        if objects.is_empty() && self.release.is_none() {
+            return Err(ObjectsError::Nothing.into());
+        }
+        let inputs = objects.filename.iter().chain(&self.hooks).chain(&self.sources.from);
+        if inputs.filter(|path| is_standard_input(path)).count() > 1 {
             return Err(FlagError::StandardInputTwice.into());
         }
         let (mut manifests, mut apply) = (Vec::new(), Vec::new());
-        for path in &self.filename {
-            for file in files_of(path).map_err(|error| ManifestError(path.clone(), error.into()))? {
-                let in_file = |error| ManifestError(file.clone(), error);
-                if self.apply {
-                    apply.extend(read_figures(&file).map_err(in_file)?);
-                } else {
-                    manifests.extend(read_manifests(&file).map_err(in_file)?);
-                }
+        for file in objects.manifest_files()? {
+            if self.apply {
+                apply.extend(file.figures(objects.selector.as_ref())?);
+            } else {
+                manifests.extend(file.manifests(objects.selector.as_ref())?);
             }
         }
-        if manifests.is_empty() && apply.is_empty() && !self.filename.is_empty() {
-            return Err(FlagError::NoManifest(list(self.filename.iter().map(|path| path.display()))).into());
+        if manifests.is_empty() && apply.is_empty() && objects.has_manifests() {
+            return Err(objects.no_manifest());
         }
         Ok(Question {
-            objects: self.objects.iter().map(ToString::to_string).collect(),
+            objects: wanted.named().iter().map(ToString::to_string).collect(),
             manifests,
+            selected: Vec::new(),
+            // A selector that matches nothing is no error to kubectl either.
+            ignore_not_found: self.ignore_not_found == Some(true) || wanted.matching().is_some(),
             release: self.release.clone(),
-            namespace: self.namespace.clone().filter(|name| !name.is_empty()),
+            namespace: objects.namespace().map(str::to_owned),
             default_namespace: None,
             cascade: match self.cascade {
                 CascadeFlag::Background => Cascade::Background,
@@ -223,87 +243,4 @@ impl Preflight {
             dry_runs: Vec::new(),
         })
     }
-}
-
-fn is_standard_input(path: &Path) -> bool {
-    path == Path::new("-")
-}
-
-/// A folder stands for the manifests that are directly in it, as in kubectl.
-fn files_of(path: &Path) -> std::io::Result<Vec<PathBuf>> {
-    if is_standard_input(path) || !path.is_dir() {
-        return Ok(vec![path.to_owned()]);
-    }
-    let mut files = path.read_dir()?.map(|entry| Ok(entry?.path())).collect::<std::io::Result<Vec<_>>>()?;
-    files.retain(|file| {
-        file.is_file() && file.extension().is_some_and(|end| end == "yaml" || end == "yml" || end == "json")
-    });
-    files.sort();
-    Ok(files)
-}
-
-#[derive(Debug, thiserror::Error)]
-#[error("{0}: {1}")]
-struct ManifestError(PathBuf, ManifestFault);
-
-#[derive(Debug, thiserror::Error)]
-enum ManifestFault {
-    #[error(transparent)]
-    Figures(#[from] figures::BadObject),
-    #[error(transparent)]
-    Unreadable(#[from] std::io::Error),
-    #[error(transparent)]
-    Yaml(#[from] Box<serde_saphyr::Error>),
-    #[error("object {0} has no kind or no metadata.name")]
-    Unnamed(usize),
-    #[error("object {0} has no apiVersion")]
-    NoVersion(usize),
-}
-
-/// An object, or a list of them.
-#[derive(Default, Deserialize)]
-#[serde(default, rename_all = "camelCase", expecting = "a Kubernetes object")]
-struct Document {
-    api_version: String,
-    kind: String,
-    metadata: Metadata,
-    items: Option<Vec<Document>>,
-}
-
-#[derive(Default, Deserialize)]
-#[serde(default)]
-struct Metadata {
-    name: String,
-    namespace: Option<String>,
-}
-
-fn read_file(path: &Path) -> Result<String, ManifestFault> {
-    Ok(if is_standard_input(path) { audit::read_text(std::io::stdin())? } else { audit::read_text(File::open(path)?)? })
-}
-
-fn read_figures(path: &Path) -> Result<Vec<ManifestFigures>, ManifestFault> {
-    let documents: Vec<serde_json::Value> = audit::yaml_documents(&read_file(path)?).map_err(Box::new)?;
-    Ok(figures::of_documents(&documents)?)
-}
-
-fn read_manifests(path: &Path) -> Result<Vec<Manifest>, ManifestFault> {
-    let documents: Vec<Option<Document>> = audit::yaml_documents(&read_file(path)?).map_err(Box::new)?;
-    // A list has no name, while a custom resource may have `items` of its own.
-    let unlisted = |mut document: Document| {
-        document.items.take().filter(|_| document.metadata.name.is_empty()).unwrap_or_else(|| vec![document])
-    };
-    let objects = documents.into_iter().flatten().flat_map(unlisted);
-    let mut manifests = Vec::new();
-    for (number, Document { api_version, kind, metadata, .. }) in (1..).zip(objects) {
-        if kind.is_empty() || metadata.name.is_empty() {
-            return Err(ManifestFault::Unnamed(number));
-        }
-        if api_version.is_empty() {
-            return Err(ManifestFault::NoVersion(number));
-        }
-        let namespace = metadata.namespace.filter(|name| !name.is_empty());
-        let group = api_version.rsplit_once('/').map_or("", |(group, _)| group).to_owned();
-        manifests.push(Manifest { group, kind, namespace, name: metadata.name });
-    }
-    Ok(manifests)
 }

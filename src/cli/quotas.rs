@@ -4,26 +4,25 @@ use std::process::ExitCode;
 
 use clap::Args;
 
+use super::files::Files;
 use super::source::{Source, Sources};
-use super::{Failure, console, read_files};
+use super::{Failure, console};
 use crate::report::{QuotaOverview, QuotasFormat, Report};
 
 #[derive(Args)]
-#[command(after_help = "With neither --from nor --server, it reads the current context's cluster.\n\n\
-                        Examples:\n  kubelimbo quotas\n  kubelimbo quotas --by-label team -o csv")]
 pub struct Quotas {
     /// Add up the namespaces that have the same value of this label
     #[arg(long, env = "KUBELIMBO_BY_LABEL", value_name = "KEY")]
     by_label: Option<String>,
-    /// Show only this namespace's quotas, and the pools that it draws on
+    /// Show only this namespace's quotas, and the shared budgets (pools) that it draws on
     #[arg(short, long, env = "KUBELIMBO_NAMESPACE", value_name = "NS")]
     namespace: Option<String>,
-    /// Show every namespace, whatever -n says; this is the default
+    /// Report on every namespace, even with -n. Without -n, that is the default
     #[arg(short = 'A', long, env = "KUBELIMBO_ALL_NAMESPACES", value_parser = clap::builder::BoolishValueParser::new())]
     all_namespaces: bool,
-    /// The form of the answer
+    /// The output format
     // It has no variable, because KUBELIMBO_OUTPUT may name a form that only reports have.
-    #[arg(short, long, default_value = "table")]
+    #[arg(short, long, value_name = "FORMAT", default_value = "table")]
     output: QuotasFormat,
     #[command(flatten)]
     sources: Sources,
@@ -32,7 +31,7 @@ pub struct Quotas {
 pub fn run(arguments: &Quotas) -> Result<ExitCode, Failure> {
     let namespace = arguments.namespace.as_deref().filter(|name| !name.is_empty() && !arguments.all_namespaces);
     let by_label = arguments.by_label.as_deref().filter(|key| !key.is_empty());
-    let Sources { from, remote, connection, reading, shared } = &arguments.sources;
+    let Sources { remote, connection, reading, shared, .. } = &arguments.sources;
     let (engine, origin) = match arguments.sources.choose()? {
         Source::Server => {
             let asked = [("cluster", reading.cluster.as_deref()), ("namespace", namespace), ("by-label", by_label)];
@@ -45,7 +44,7 @@ pub fn run(arguments: &Quotas) -> Result<ExitCode, Failure> {
             (scanned.engine, scanned.origin)
         }
         Source::Files => {
-            let read = read_files(from, reading, shared, None, namespace)?;
+            let read = Files { namespace, ..arguments.sources.files() }.read()?;
             (read.engine, read.origin)
         }
     };

@@ -7,6 +7,9 @@ use clap::Args;
 use super::arguments::{Reading, Shared};
 use super::client::Remote;
 use super::connection::Connection;
+use super::files::Files;
+
+pub const SOURCE_HEADING: &str = "Source";
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Source {
@@ -19,8 +22,8 @@ pub enum Source {
 /// The flags of a command that can ask any source.
 #[derive(Args)]
 pub struct Sources {
-    /// Audit log files, folders of them, or - for standard input
-    #[arg(long, env = "KUBELIMBO_FROM", num_args = 1.., value_name = "PATH")]
+    /// Read audit logs: files, folders of them, or - for standard input; plain, gzip or zstd
+    #[arg(long, env = "KUBELIMBO_FROM", num_args = 1.., value_name = "PATH", help_heading = SOURCE_HEADING)]
     pub from: Vec<PathBuf>,
     #[command(flatten)]
     pub remote: Remote,
@@ -36,13 +39,17 @@ pub struct Sources {
 pub enum SourceError {
     #[error("{0} and {1} choose different sources; give one, not both")]
     Conflict(String, String),
-    #[error("--token-file needs --server; a cluster's own credentials are in its kubeconfig")]
+    #[error("--token-file needs --server; to give a Kubernetes API server a token, use --token")]
     TokenWithoutServer,
-    #[error("--at needs --from, since a cluster or a server knows only the present; KUBELIMBO_AT counts as --at")]
-    PastWithoutFiles,
     #[error(
-        "--cluster needs --server or --from, and --context chooses among a kubeconfig's clusters; KUBELIMBO_CLUSTER \
-         counts as --cluster"
+        "--at needs --from or --baseline, because a cluster or a server knows only the present; is KUBELIMBO_AT set?"
+    )]
+    PastWithoutFiles,
+    #[error("--since needs --from, because only a log's report can be cut to a period")]
+    PeriodWithoutFiles,
+    #[error(
+        "--cluster needs --server or --from; to pick a cluster from your kubeconfig, use --context, and unset \
+         KUBELIMBO_CLUSTER if it is set"
     )]
     NameOfLiveCluster,
 }
@@ -57,6 +64,10 @@ pub struct Given {
 }
 
 impl Sources {
+    pub fn files(&self) -> Files<'_> {
+        Files::new(&self.from, &self.reading, &self.shared)
+    }
+
     /// [`check`] has made sure that no two options choose differently.
     pub fn choose(&self) -> Result<Source, SourceError> {
         if !self.from.is_empty() || !self.shared.baseline.is_empty() {
@@ -79,7 +90,7 @@ pub fn served_by(id: &str) -> Option<&'static [Source]> {
         || Connection::augment_args(clap::Command::new("")).get_arguments().any(|argument| argument.get_id() == id);
     match id {
         "server" | "token_file" => Some(&[Source::Server]),
-        "from" | "baseline" | "at" => Some(&[Source::Files]),
+        "from" | "baseline" | "at" | "since" => Some(&[Source::Files]),
         "cluster" => Some(&[Source::Server, Source::Files]),
         _ => is_connection_flag().then_some(&[Source::Cluster]),
     }
@@ -103,7 +114,7 @@ impl Given {
         let chooses = match self.id.as_str() {
             "server" | "from" | "baseline" | "kubeconfig" | "context" => true,
             // These only narrow what a source is asked.
-            "at" | "cluster" => false,
+            "at" | "since" | "cluster" => false,
             // A credential or a timeout may stay in the environment for when its source is used.
             _ => self.is_flag,
         };

@@ -61,8 +61,8 @@ pub struct Options {
     pub has_live_reads: bool,
     /// The caller calls [`Engine::poll_event`], so events are kept for it.
     pub emits_events: bool,
-    /// Only finished deletions of objects with this name are kept, so that a long log cannot push them out.
-    pub pinned_name: Option<Text>,
+    /// Only finished deletions of objects with these names are kept, so that a long log cannot push them out.
+    pub pinned_names: Option<Vec<Text>>,
 }
 
 #[derive(Default)]
@@ -101,7 +101,7 @@ impl Engine {
 
     /// Makes a loaded engine ready, under options that may differ from those that it was saved with.
     pub fn configure(&mut self, options: &Options) {
-        let Options { settings, has_live_reads, emits_events, pinned_name: _ } = options;
+        let Options { settings, has_live_reads, emits_events, pinned_names: _ } = options;
         self.settings = settings.clone();
         self.tracker.has_live_reads = *has_live_reads;
         self.tracker.transitions = emits_events.then(Vec::new);

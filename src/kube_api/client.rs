@@ -32,9 +32,9 @@ const MAX_LEVELS: u32 = 10_000;
 pub enum RequestError {
     #[error("forbidden")]
     Forbidden,
-    #[error("the list expired before its last page")]
+    #[error("the list changed too much while it was being read (410 Gone); try again")]
     Expired,
-    #[error("this version of it is not served")]
+    #[error("the API server no longer serves this version of the resource")]
     NotServed,
     #[error("{0}")]
     Failed(String),
@@ -142,7 +142,11 @@ impl Reply {
     }
 
     fn undated(status: StatusCode) -> RequestError {
-        if status.is_success() { failed("the reply has no Date header") } else { failed(status) }
+        if status.is_success() {
+            failed("the reply has no Date header, which kubelimbo tells the time by; does a proxy remove it?")
+        } else {
+            failed(status)
+        }
     }
 
     /// As [`Self::successful`], but the server's message about a Secret or a ConfigMap is dropped. It may quote one.
@@ -157,7 +161,9 @@ impl Reply {
         match self.status {
             status if status.is_success() => Ok(self),
             StatusCode::GONE => Err(RequestError::Expired),
-            StatusCode::UNAUTHORIZED => Err(failed("it does not accept these credentials (401); log in again")),
+            StatusCode::UNAUTHORIZED => {
+                Err(failed("the API server does not accept these credentials (401); log in again"))
+            }
             status => Err(match self.status_field("/message") {
                 Some(message) => failed(format!("{status}: {}", excerpt(&message))),
                 None => failed(status),

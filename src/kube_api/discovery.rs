@@ -31,6 +31,7 @@ pub struct Endpoint {
     pub(super) kind: Text,
     pub(super) is_namespaced: bool,
     short_names: Vec<String>,
+    categories: Vec<String>,
 }
 
 #[derive(Default, Deserialize)]
@@ -83,6 +84,7 @@ struct Served {
     scope: String,
     verbs: Option<Vec<String>>,
     short_names: Vec<String>,
+    categories: Vec<String>,
 }
 
 /// Events are not listed. They are many, and expire by themselves even if they have a finalizer.
@@ -136,6 +138,7 @@ impl Discovery {
                     kind: served.response_kind.map_or(served.kind, |it| it.kind).into(),
                     is_namespaced: served.namespaced || served.scope == "Namespaced",
                     short_names: served.short_names,
+                    categories: served.categories,
                 });
             } else {
                 self.others.insert(Resource::new(group, &served.name));
@@ -146,7 +149,8 @@ impl Discovery {
     /// Adds a resource that a dump shows to be served. It has no path, since nothing is asked of it.
     pub(super) fn assume(&mut self, resource: &Resource, kind: &Text, is_namespaced: bool, short_names: &[Text]) {
         let short_names = short_names.iter().map(ToString::to_string).collect();
-        let endpoint = Endpoint { prefix: String::new(), kind: kind.clone(), is_namespaced, short_names };
+        let endpoint =
+            Endpoint { prefix: String::new(), kind: kind.clone(), is_namespaced, short_names, categories: Vec::new() };
         self.endpoints.entry(resource.clone()).or_insert(endpoint);
     }
 
@@ -169,10 +173,29 @@ impl Discovery {
         self.endpoints.iter().find(|(it, endpoint)| it.group == group && endpoint.kind == kind).map(|(it, _)| it)
     }
 
-    /// The resource that a short name or a kind stands for. As in kubectl, Kubernetes' own come first.
+    /// The resource that a short name or a kind stands for. As in kubectl, Kubernetes' own come first. It is `None` for
+    /// a kind that several groups have, since only the object's name can then tell them apart.
     pub fn resolve(&self, word: &str) -> Option<&Resource> {
-        let is_meant = |it: &Endpoint| it.kind.eq_ignore_ascii_case(word) || it.short_names.iter().any(|it| it == word);
-        let meant = self.endpoints.iter().filter(|(_, endpoint)| is_meant(endpoint)).map(|(resource, _)| resource);
-        meant.min_by_key(|resource| (!resource.is_built_in(), !resource.group.is_empty()))
+        let rank = |resource: &Resource| (!resource.is_built_in(), !resource.group.is_empty());
+        let meant = || self.endpoints.iter().filter(|(resource, _)| self.is_called(resource, word));
+        let (best, _) = meant().min_by_key(|(resource, _)| rank(resource))?;
+        let rivals =
+            meant().filter(|(other, endpoint)| rank(other) == rank(best) && endpoint.kind.eq_ignore_ascii_case(word));
+        (rivals.count() < 2).then_some(best)
+    }
+
+    /// Whether a word is its kind or one of its short names, with or without its group.
+    pub fn is_called(&self, resource: &Resource, word: &str) -> bool {
+        let (name, group) = word.split_once('.').unwrap_or((word, ""));
+        let has_name = |endpoint: &Endpoint| {
+            endpoint.kind.eq_ignore_ascii_case(name) || endpoint.short_names.iter().any(|short| short == name)
+        };
+        resource.is_in_group_called(group) && self.endpoints.get(resource).is_some_and(has_name)
+    }
+
+    /// The resources of a category, such as `all`.
+    pub fn category(&self, name: &str) -> Vec<&Resource> {
+        let members = self.endpoints.iter().filter(|(_, endpoint)| endpoint.categories.iter().any(|own| own == name));
+        members.map(|(resource, _)| resource).collect()
     }
 }

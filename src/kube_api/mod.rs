@@ -9,22 +9,27 @@ mod discovery;
 mod dry_run;
 mod grant;
 mod inspection;
+mod label_selector;
 mod notes;
 mod quoted_refusals;
 mod rate_limit;
 mod reads;
 mod retry;
 mod scan;
+mod selection;
 mod surroundings;
 
 pub use self::access::{Answer as HttpAnswer, Overrides, web};
-pub use self::baseline::{BaselineError, Dump, read_baseline, read_dump};
+#[cfg(test)]
+pub use self::baseline::read_dump;
+pub use self::baseline::{BaselineError, Dump, read_baseline, read_dump_selecting};
 pub use self::client::{Api, ListRequest, MAX_LIST_TRIES, RequestError};
 pub use self::context::{Context, ContextError};
 pub use self::discovery::{Discovery, is_listed};
 pub use self::dry_run::dry_run_deletes;
 pub use self::grant::advise_grant;
 pub use self::inspection::{Inspection, Presence};
+pub use self::label_selector::LabelSelector;
 pub use self::reads::{Unread, read_object};
 pub use self::scan::{Purpose, scan};
 use crate::audit::Json;

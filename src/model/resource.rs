@@ -146,6 +146,16 @@ impl Resource {
         !self.group.contains('.') || (self.group.ends_with(".k8s.io") && !is_project)
     }
 
+    /// Whether what follows a type's name in kubectl means its group: the start of that, with or without a version.
+    pub fn is_in_group_called(&self, text: &str) -> bool {
+        let is_version = |word: &str| {
+            word.strip_prefix('v').is_some_and(|rest| rest.starts_with(|letter: char| letter.is_ascii_digit()))
+        };
+        let has_version =
+            text.split_once('.').is_some_and(|(version, group)| is_version(version) && self.group == group);
+        has_version || self.group.starts_with(text)
+    }
+
     /// Whether the two are likely to come from one project.
     pub fn is_related_to(&self, other: &Self) -> bool {
         Self::project_of(&self.group) == Self::project_of(&other.group)

@@ -2,7 +2,7 @@
 
 use serde::Deserialize;
 
-use super::{Origin, Report, csv, explain, html, markdown, table};
+use super::{Answer, Origin, Report, csv, explain, html, markdown, table};
 use crate::engine::Query;
 use crate::model::ObjectKey;
 
@@ -11,6 +11,7 @@ use crate::model::ObjectKey;
 pub enum Format {
     Table,
     Json,
+    Yaml,
     Html,
     Markdown,
     Csv,
@@ -22,15 +23,34 @@ impl Format {
         Ok(match self {
             Self::Table => table(report),
             Self::Json => serde_json::to_string_pretty(report)? + "\n",
+            Self::Yaml => yaml(&serde_json::to_string(report)?)?,
             Self::Html => html(report)?,
             Self::Markdown => markdown::markdown(report),
             Self::Csv => csv::csv(report),
         })
     }
 
-    /// One object's story. It is text in every form but JSON.
+    /// One object's story. It is text in every form but JSON and YAML.
     pub fn explain(self, query: &Query<'_>, key: &ObjectKey, origin: &Origin) -> serde_json::Result<String> {
-        if self == Self::Json { explain::json(query, key, origin) } else { Ok(explain(query, key, origin)) }
+        match self {
+            Self::Json => explain::json(query, key, origin),
+            Self::Yaml => yaml(&explain::json(query, key, origin)?),
+            _ => Ok(explain(query, key, origin)),
+        }
+    }
+
+    /// A preflight's answer. In Markdown it is the table in a code block, where nothing from a cluster can be markup.
+    pub fn answer(self, answer: &Answer) -> serde_json::Result<String> {
+        Ok(match self {
+            Self::Json => format!("{}\n", answer.json),
+            Self::Yaml => yaml(answer.json.get())?,
+            Self::Markdown => {
+                let text = anstream::adapter::strip_str(&answer.text).to_string();
+                let fence = markdown::fence(&text, 3);
+                format!("**kubelimbo preflight: {:?}**\n\n{fence}text\n{}\n{fence}\n", answer.verdict, text.trim_end())
+            }
+            _ => answer.text.clone(),
+        })
     }
 
     pub fn render_plain(self, report: &Report) -> serde_json::Result<String> {
@@ -42,6 +62,7 @@ impl Format {
         match self {
             Self::Table => "table",
             Self::Json => "json",
+            Self::Yaml => "yaml",
             Self::Html => "html",
             Self::Markdown => "markdown",
             Self::Csv => "csv",
@@ -53,8 +74,14 @@ impl Format {
         match self {
             Self::Table | Self::Html => "text/plain; charset=utf-8",
             Self::Json => "application/json",
+            Self::Yaml => "application/yaml",
             Self::Markdown => "text/markdown; charset=utf-8",
             Self::Csv => "text/csv; charset=utf-8",
         }
     }
+}
+
+/// The same document as YAML. As in kubectl, its keys are sorted.
+pub fn yaml(json: &str) -> serde_json::Result<String> {
+    serde_saphyr::to_string(&serde_json::from_str::<serde_json::Value>(json)?).map_err(serde::ser::Error::custom)
 }

@@ -161,7 +161,7 @@ pub(super) fn code(text: &str) -> String {
 }
 
 /// A run of backticks that nothing in the text can close.
-fn fence(text: &str, least: usize) -> String {
+pub(super) fn fence(text: &str, least: usize) -> String {
     let longest = text.split(|letter| letter != '`').map(str::len).max().unwrap_or(0);
     "`".repeat(least.max(longest + 1))
 }

@@ -31,7 +31,7 @@ use self::attainment::AttainmentRow;
 pub use self::destination::{Destination, KubectlFlag};
 pub use self::explain::explain;
 use self::figures::Figures;
-pub use self::format::Format;
+pub use self::format::{Format, yaml};
 pub use self::html::html;
 pub use self::origin::Origin;
 pub use self::preflight::{Answer, Asked, ChartHook, Manifest, Question};

@@ -95,6 +95,6 @@ impl Selector {
         let (word, group) = self.resource.split_once('.').unwrap_or((&self.resource, ""));
         let plural = resource.plural.as_str();
         let is_spelled_out = matches!(plural.strip_prefix(word), Some("" | "s" | "es")) || word == resource.singular();
-        (is_spelled_out || products::all().is_short_name(word, plural)) && resource.group.starts_with(group)
+        (is_spelled_out || products::all().is_short_name(word, plural)) && resource.is_in_group_called(group)
     }
 }

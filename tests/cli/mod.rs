@@ -5,6 +5,8 @@ mod apply;
 mod connecting;
 mod dumps;
 mod flags;
+mod objects;
+mod outputs;
 mod own_products;
 mod preflight;
 mod quotas;

@@ -285,7 +285,7 @@ fn what_cannot_be_read_is_not_said_to_be_missing() {
         cluster.site.write("x.yaml", manifest);
         for line in ["explain cm/x", "preflight configmaps/x", "preflight -f x.yaml", "preflight --release web"] {
             let outcome = cluster.ask(&format!("{line} -n shop"));
-            outcome.assert_refused(&["cannot be told whether", why]);
+            outcome.assert_refused(&["Cannot tell whether", why]);
             assert!(!outcome.stderr.contains("has no"), "{outcome:?}");
         }
         cluster.ask("explain pod/x -n shop").assert_refused(&["has no pods/x"]);

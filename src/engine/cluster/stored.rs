@@ -15,7 +15,7 @@ impl Cluster {
             leaks,
             finished_deletions,
             just_finished: _,
-            pinned_name: _,
+            pinned_names: _,
             listings,
             survey: _,
             occurrences: _,

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::{FinishedDeletion, Query};
 use crate::engine::cluster::{Absence, Finalizer, Link, Liveness, Object, Origin};
-use crate::engine::facts::controllers;
+use crate::engine::facts::{Truth, controllers, sight};
 use crate::model::{ObjectKey, ObjectState, Observation, Request, Text, Time};
 
 pub struct LiveObject {
@@ -52,6 +52,15 @@ impl<'a> Query<'a> {
             deletion: terminating(object),
             finalizers: object.finalizers.iter().map(|finalizer| self.finalizer_status(object, finalizer)).collect(),
         })
+    }
+
+    /// Whether the source proves that there is no such object, and nothing that waits to be applied says otherwise.
+    pub fn is_absent(&self, key: &ObjectKey) -> bool {
+        let mut listings = self.waiting_listings().filter(|listing| listing.resource == key.resource);
+        matches!(sight::exists(&self.engine.cluster, key), Truth::No(_))
+            && !sight::hides_controllers(&self.engine.cluster)
+            && self.waiting_writes(key).is_empty()
+            && !listings.any(|listing| listing.items.iter().any(|item| item.state.key == *key))
     }
 
     /// They come in the order of their keys.

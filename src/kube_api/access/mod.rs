@@ -38,7 +38,7 @@ pub enum AccessError {
     NotAHeader(&'static str),
     #[error("tokenFile {} is empty", .0.display())]
     EmptyTokenFile(PathBuf),
-    #[error("--as-group and --as-uid need --as, as a kubeconfig's as-groups, as-uid and as-user-extra need its `as`")]
+    #[error("--as-group and --as-uid need --as; in a kubeconfig, as-groups, as-uid and as-user-extra need `as`")]
     NobodyToImpersonate,
     #[error(
         "the only auth-provider that works is oidc; use an exec plugin, such as gke-gcloud-auth-plugin or kubelogin"

@@ -28,7 +28,7 @@ pub enum Fault {
     DamagedArchive,
     #[error("the zip archive cannot be read ({0}); unpack it, and give that folder")]
     Zip(#[from] zip::result::ZipError),
-    #[error("it has more than {MAX_HELD_BYTES} bytes, which only a JSON file outside an archive may have")]
+    #[error("it is larger than {MAX_HELD_BYTES} bytes; a file of that size must be JSON, and must be unpacked first")]
     TooLarge,
     #[error(transparent)]
     Oversized(#[from] OversizedItem),

@@ -21,6 +21,7 @@ mod place;
 mod tests;
 mod text;
 
+use std::collections::BTreeSet;
 use std::path::PathBuf;
 
 pub use self::error::BaselineError;
@@ -29,10 +30,10 @@ use self::extent::Extent;
 use self::files::DumpFile;
 use self::objects::{Contents, Objects};
 use self::place::Place;
-use super::{Discovery, Unread, is_listed, put_in_order, quoted_refusals};
+use super::{Discovery, LabelSelector, Unread, is_listed, put_in_order, quoted_refusals};
 use crate::audit::Limits;
 use crate::model::snapshot::{Omission, Snapshot};
-use crate::model::{BlindSpot, Listing, ListingScope, Time};
+use crate::model::{BlindSpot, Listing, ListingScope, ObjectKey, Time};
 
 /// Any more are only counted.
 const MAX_NAMED_FAULTS: usize = 10;
@@ -48,18 +49,30 @@ pub struct Baseline {
 pub struct Dump {
     pub snapshot: Snapshot,
     pub discovery: Discovery,
+    /// The objects that have the labels that were asked for.
+    pub selected: BTreeSet<ObjectKey>,
 }
 
 pub fn read_baseline(paths: &[PathBuf], limits: Limits) -> Result<Baseline, BaselineError> {
-    let Reader { objects, extent, faults, .. } = Reader::of(paths, limits, None)?;
+    let Reader { objects, extent, faults, .. } = Reader::of(paths, limits, None, None)?;
     let mut contents = objects.finish();
     let listings = listings(&mut contents, &extent, ListingScope::Whole);
     Ok(Baseline { listings, blind_spots: gaps::of_faults(&faults) })
 }
 
-/// It is judged at `at`, or else at its own newest time.
+#[cfg(test)]
 pub fn read_dump(paths: &[PathBuf], limits: Limits, at: Option<Time>) -> Result<Dump, BaselineError> {
-    let Reader { objects, extent, faults, .. } = Reader::of(paths, limits, at)?;
+    read_dump_selecting(paths, limits, at, None)
+}
+
+/// It is judged at `at`, or else at its own newest time. Labels are not kept, so they are matched while it is read.
+pub fn read_dump_selecting(
+    paths: &[PathBuf],
+    limits: Limits,
+    at: Option<Time>,
+    labels: Option<&LabelSelector>,
+) -> Result<Dump, BaselineError> {
+    let Reader { objects, extent, faults, .. } = Reader::of(paths, limits, at, labels)?;
     let mut contents = objects.finish();
     let judged = at.unwrap_or(contents.clock.latest());
     if judged == Time::MIN {
@@ -76,7 +89,7 @@ pub fn read_dump(paths: &[PathBuf], limits: Limits, at: Option<Time>) -> Result<
     let listings = listings.into_iter().map(|listing| listing.moved_to(judged)).collect();
     let (discovery, notes) = (contents.kinds.into_discovery(), contents.notes);
     let snapshot = Snapshot { at: judged, listings, kinds: discovery.kinds(), notes, blind_spots, omissions };
-    Ok(Dump { snapshot, discovery })
+    Ok(Dump { snapshot, discovery, selected: contents.selected })
 }
 
 /// Takes the objects out. A kind that is whole gets the given scope, and has a listing even if it has no object.
@@ -112,8 +125,14 @@ struct Faults {
 }
 
 impl Reader {
-    fn of(paths: &[PathBuf], limits: Limits, at: Option<Time>) -> Result<Self, BaselineError> {
-        let (objects, extent, faults) = (Objects::new(limits, at), Extent::default(), Faults::default());
+    fn of(
+        paths: &[PathBuf],
+        limits: Limits,
+        at: Option<Time>,
+        labels: Option<&LabelSelector>,
+    ) -> Result<Self, BaselineError> {
+        let (objects, extent, faults) =
+            (Objects::new(limits, at, labels.cloned()), Extent::default(), Faults::default());
         let mut reader = Self { limits, objects, extent, faults, lists: 0 };
         for path in paths {
             let (first_fault, before) = (reader.faults.named.len(), (reader.lists, reader.objects.found));

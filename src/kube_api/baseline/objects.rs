@@ -1,12 +1,12 @@
 //! Reduces each object of a dump to what a scan would keep of it.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use super::error::Fault;
 use super::extent::{Form, Sighting};
 use super::kinds::{Kind, Kinds};
 use crate::audit::{Json, Limits, Scanner};
-use crate::kube_api::{is_listed, listed, notes};
+use crate::kube_api::{LabelSelector, is_listed, listed, notes};
 use crate::model::snapshot::Note;
 use crate::model::{Duration, Listed, ObjectKey, Resource, Time};
 use crate::products::is_sensitive;
@@ -31,6 +31,7 @@ pub struct Contents {
     pub notes: Vec<Note>,
     pub kinds: Kinds,
     pub clock: Clock,
+    pub selected: BTreeSet<ObjectKey>,
 }
 
 /// A dump does not say when it was made, but it cannot have been before these.
@@ -46,12 +47,16 @@ struct Store {
     clock: Clock,
     /// A bundle may have an object in several files.
     objects: BTreeMap<ObjectKey, (Listed, Vec<Note>)>,
+    labels: Option<LabelSelector>,
+    /// The objects that have those labels.
+    selected: BTreeSet<ObjectKey>,
 }
 
 impl Objects {
-    pub fn new(limits: Limits, at: Option<Time>) -> Self {
+    pub fn new(limits: Limits, at: Option<Time>, labels: Option<LabelSelector>) -> Self {
         let clock = Clock { newest_write: Time::MIN, newest_renewal: None };
-        let store = Store { at, kinds: Kinds::new(), clock, objects: BTreeMap::new() };
+        let store =
+            Store { at, kinds: Kinds::new(), clock, objects: BTreeMap::new(), labels, selected: BTreeSet::new() };
         Self { scanner: Scanner::new(limits.depth), store, waiting: Vec::new(), waiting_bytes: 0, found: 0 }
     }
 
@@ -103,8 +108,13 @@ impl Objects {
                 store.add(&kind, document.root(), if is_lease { leases_read } else { store.at });
             }
         }
-        let mut contents =
-            Contents { items: BTreeMap::new(), notes: Vec::new(), kinds: store.kinds, clock: store.clock };
+        let mut contents = Contents {
+            items: BTreeMap::new(),
+            notes: Vec::new(),
+            kinds: store.kinds,
+            clock: store.clock,
+            selected: store.selected,
+        };
         for (key, (item, notes)) in store.objects {
             contents.notes.extend(notes);
             if is_listed(&key.resource) {
@@ -129,6 +139,14 @@ impl Store {
             return;
         }
         state.kind = kind.name.clone();
+        if let Some(labels) = &self.labels {
+            let own = item.get("metadata").get("labels");
+            if labels.matches(|key| own.get(key).exists().then(|| own.get(key).str().into_owned())) {
+                self.selected.insert(state.key.clone());
+            } else {
+                self.selected.remove(&state.key);
+            }
+        }
         if is_sensitive(&resource) {
             (state.detail, state.report) = (None, None);
         } else {

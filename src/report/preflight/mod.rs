@@ -1,5 +1,6 @@
 //! `preflight`: a question about a delete or a reservation, and its answer for programs and for people.
 
+mod absence;
 mod apply;
 mod fit;
 mod hooks;
@@ -32,6 +33,12 @@ pub struct Question {
     /// Each is `RESOURCE/NAME`.
     pub objects: Vec<String>,
     pub manifests: Vec<Manifest>,
+    /// What a label selector stands for. Only a live cluster or a dump can say.
+    #[serde(skip)]
+    pub selected: Vec<ObjectKey>,
+    /// Objects that are known not to exist are left out, even if that leaves none. An older server refuses the field.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub ignore_not_found: bool,
     pub release: Option<String>,
     pub namespace: Option<String>,
     /// The context's namespace. Without it, an object may be in any, and a release or a manifest is in `default`.
@@ -130,14 +137,21 @@ impl Question {
         if !self.add.is_empty() {
             return fit::answer(self, asked);
         }
-        let mut targets = self.objects.iter().map(|it| self.resolve(asked, it)).collect::<Result<Vec<_>, _>>()?;
+        let mut targets: Vec<_> = self.selected.iter().map(|key| stored_as(asked, key.clone())).collect();
+        for object in self.objects.iter().filter(|object| !self.skips_object(asked, object)) {
+            let doubt =
+                if self.ignore_not_found { ". It is not skipped, because it is not known to be absent" } else { "" };
+            targets.push(self.resolve(asked, object).map_err(|reason| reason + doubt)?);
+        }
         let mut unknown = Vec::new();
-        for manifest in &self.manifests {
+        for manifest in self.manifests.iter().filter(|manifest| !self.skips_manifest(asked, manifest)) {
             match self.find(query, manifest).filter(|key| asked.shows(key)) {
                 Some(key) => targets.push(stored_as(asked, key)),
                 None => unknown.push(format!("{} {}", manifest.kind, manifest.name)),
             }
         }
+        let mut seen = BTreeSet::new();
+        targets.retain(|key| seen.insert(key.clone()));
         let mut subject = list(&targets);
         if let Some(release) = self.release() {
             let is_shown = asked.shows(&ObjectKey::namespace_named(release.namespace));
@@ -147,7 +161,7 @@ impl Question {
                 return Err(format!("no object is known to belong to {subject}; check its name and --namespace"));
             }
         }
-        if targets.is_empty() {
+        if targets.is_empty() && !(self.ignore_not_found && unknown.is_empty()) {
             return Err(match &unknown[..] {
                 [] => "name at least one object".to_owned(),
                 _ => format!("none of the objects is known: {}; check --namespace", list(unknown)),

@@ -13,8 +13,14 @@ const SEE_ALL: &str = "--output json lists them all";
 
 pub fn render(outcome: &Outcome) -> String {
     let (mut out, Outcome { forecast, subject, origin, .. }) = (TerminalText::default(), outcome);
-    let subject = format!("{subject} in {origin}");
+    let (is_empty, subject) = (subject.is_empty(), format!("{subject} in {origin}"));
     let (style, verdict) = match forecast.verdict() {
+        Verdict::Clear if is_empty => {
+            (BOLD, format!("Clear: nothing in {origin} matches, so nothing would be deleted."))
+        }
+        _ if is_empty => {
+            (BOLD, format!("Unknown: nothing in {origin} is seen to match, but not all of it can be seen."))
+        }
         Verdict::Clear => (BOLD, format!("Clear: {subject} can be deleted.")),
         Verdict::Unknown => {
             (BOLD, format!("Unknown: it cannot be told whether deleting {subject} would finish cleanly."))

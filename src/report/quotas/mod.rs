@@ -15,6 +15,7 @@ use crate::model::{BlindSpot, HolderState, Quantity, QuotaRefusal, Text, Time};
 pub enum QuotasFormat {
     Table,
     Json,
+    Yaml,
     Markdown,
     Csv,
 }
@@ -24,6 +25,7 @@ impl From<QuotasFormat> for super::Format {
         match format {
             QuotasFormat::Table => Self::Table,
             QuotasFormat::Json => Self::Json,
+            QuotasFormat::Yaml => Self::Yaml,
             QuotasFormat::Markdown => Self::Markdown,
             QuotasFormat::Csv => Self::Csv,
         }
@@ -103,6 +105,7 @@ impl<'a> QuotaOverview<'a> {
         Ok(match format {
             QuotasFormat::Table => table::table(self),
             QuotasFormat::Json => serde_json::to_string_pretty(self)? + "\n",
+            QuotasFormat::Yaml => super::yaml(&serde_json::to_string(self)?)?,
             QuotasFormat::Markdown => documents::markdown(self),
             QuotasFormat::Csv => documents::csv(self),
         })

@@ -161,15 +161,27 @@ async fn page(
 async fn explain(
     State(api): State<Arc<Api>>,
     Parameters(query): Parameters<ExplainQuery>,
+    Parameters(ReportQuery { output, .. }): Parameters<ReportQuery>,
     headers: HeaderMap,
-) -> Result<String, HttpError> {
+) -> Result<impl IntoResponse, HttpError> {
+    use report::Format::{Csv, Html, Table};
     let target = Caller::new(&api, &headers)?.target(query.cluster.as_deref())?;
-    let origin = report::Origin::named(&target.worker.name);
-    with_object(&target, query, move |query, tenant, key| match tenant {
-        Some(tenant) => plain(&tenant.explain(&key, &origin)),
-        None => plain(&report::explain(query, &key, &origin)),
-    })
-    .await
+    let (origin, format) = (report::Origin::named(&target.worker.name), output.unwrap_or(Table));
+    if matches!(format, Csv | Html) {
+        return Err(HttpError(StatusCode::BAD_REQUEST, format!("explain has no {} format", format.name())));
+    }
+    if format != Table && target.namespaces.is_some() {
+        return Err(HttpError(
+            StatusCode::FORBIDDEN,
+            "a token that is tied to namespaces gets explain only as a table".into(),
+        ));
+    }
+    let story = with_object(&target, query, move |query, tenant, key| match tenant {
+        Some(tenant) => Ok(tenant.explain(&key, &origin)),
+        None => format.explain(query, &key, &origin),
+    });
+    let story = story.await?.map_err(|error| HttpError(StatusCode::INTERNAL_SERVER_ERROR, error.to_string()))?;
+    Ok(([(header::CONTENT_TYPE, format.content_type())], if format == Table { plain(&story) } else { story }))
 }
 
 async fn dismiss(

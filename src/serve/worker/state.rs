@@ -61,7 +61,7 @@ impl State {
 
     pub(super) fn configure(&mut self, options: &Options, has_live_reads: bool) {
         let settings = options.settings.clone();
-        self.engine_options = engine::Options { settings, has_live_reads, emits_events: true, pinned_name: None };
+        self.engine_options = engine::Options { settings, has_live_reads, emits_events: true, pinned_names: None };
         self.engine.configure(&self.engine_options);
         self.watermarks.timeout = options.source_timeout;
     }

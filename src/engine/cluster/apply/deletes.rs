@@ -291,7 +291,7 @@ impl Cluster {
     }
 
     fn note_finished(&mut self, object: &Object, ended: &Arc<Request>) {
-        if self.pinned_name.as_ref().is_some_and(|name| *name != object.key.name) {
+        if self.pinned_names.as_ref().is_some_and(|names| !names.contains(&object.key.name)) {
             return;
         }
         let (requested, held_by) = match &object.deletion {

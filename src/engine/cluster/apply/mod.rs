@@ -22,7 +22,7 @@ impl Cluster {
     pub fn configure(&mut self, options: &Options) {
         self.listings.has_live_reads = options.has_live_reads;
         self.occurrences = options.emits_events.then(Vec::new);
-        self.pinned_name.clone_from(&options.pinned_name);
+        self.pinned_names.clone_from(&options.pinned_names);
     }
 
     /// Notes that the log has reached this time. It returns whether that has withdrawn a gap.

@@ -77,7 +77,8 @@ impl Cluster {
     /// Forgets the cluster, as if the log began at this time.
     pub fn start_afresh(&mut self, at: Time) {
         let has_live_reads = self.listings.has_live_reads;
-        *self = Self { pinned_name: self.pinned_name.take(), occurrences: self.occurrences.take(), ..Self::default() };
+        *self =
+            Self { pinned_names: self.pinned_names.take(), occurrences: self.occurrences.take(), ..Self::default() };
         self.listings.has_live_reads = has_live_reads;
         self.coverage.advance(at);
     }
