@@ -144,7 +144,7 @@ fn a_log_and_a_server_take_the_same_names() {
             names(&site, &format!("preflight widget cart sold never -n shop --ignore-not-found {source}")),
             "cart"
         );
-        ask(&site, &format!("preflight widget never -n elsewhere --ignore-not-found {source}"))
+        ask(&site, &format!("preflight gadget never -n shop --ignore-not-found {source}"))
             .assert_refused(&["not known to be absent"]);
         for question in ["explain widgets -l app=web", "preflight widgets --all"] {
             ask(&site, &format!("{question} {source}")).assert_refused(&["needs a live cluster or a dump"]);
@@ -231,7 +231,7 @@ fn only_what_is_known_to_be_absent_is_skipped() {
         let line = |rest: &str| format!("preflight {rest} -n shop {source}");
         assert_eq!(names(&site, &line("--ignore-not-found cm a z")), "a");
         assert_eq!(names(&site, &line("--ignore-not-found=true ns gone")), "");
-        ask(&site, &line("--ignore-not-found=false cm a z")).assert_refused(&["has no configmaps/z"]);
+        ask(&site, &line("--ignore-not-found=false cm a z")).assert_refused(&["has no", "/z in namespace shop"]);
         ask(&site, &line("--ignore-not-found gadget z")).assert_refused(&["gadget/z"]);
         ask(&site, &line("--ignore-not-found secret z")).assert_refused(&["/z"]);
         let doubts = |flag| ask(&site, &line(&format!("-f both.json {flag}"))).stdout.contains("Nothing shows that");
