@@ -46,7 +46,9 @@ pub struct Objects {
 
 #[derive(Debug, thiserror::Error)]
 pub enum ObjectsError {
-    #[error("name an object, as in `ns shop` or `ns/shop`; put it before --from, which takes every word after it")]
+    #[error(
+        "name an object, as in `ns shop` or `ns/shop`. If you did, put it before --from, which takes all that follows"
+    )]
     Nothing,
     #[error("{0} needs a type and no name, as in `pods {0}{1}`")]
     NeedsType(&'static str, &'static str),

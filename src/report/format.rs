@@ -83,5 +83,8 @@ impl Format {
 
 /// The same document as YAML. As in kubectl, its keys are sorted.
 pub fn yaml(json: &str) -> serde_json::Result<String> {
-    serde_saphyr::to_string(&serde_json::from_str::<serde_json::Value>(json)?).map_err(serde::ser::Error::custom)
+    let document: serde_json::Value = serde_json::from_str(json)?;
+    // A command that is folded over several lines cannot be pasted.
+    let options = serde_saphyr::ser_options! { prefer_block_scalars: false };
+    serde_saphyr::to_string_with_options(&document, options).map_err(serde::ser::Error::custom)
 }

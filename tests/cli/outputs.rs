@@ -49,7 +49,8 @@ fn yaml_has_what_json_has() {
             assert_eq!(serde_saphyr::from_multiple::<Value>(&yaml).unwrap(), json, "{question} {source}");
         }
     }
-    assert!(server.api().get("/api/v1/report?output=yaml").ok().contains("\nschemaVersion: 1\n"));
+    let served = server.api().get("/api/v1/report?output=yaml").ok();
+    assert!(served.contains("\nschemaVersion: 1\n") && !served.contains(">-\n"), "{served}");
 }
 
 #[test]
