@@ -57,7 +57,7 @@ Give it the arguments that you would give `kubectl delete`. Of those, --wait, --
 Examples:
   # Would deleting this namespace hang?
   kubelimbo preflight ns shop
-  # The same for what a selector, a kustomization or a Helm release stands for
+  # The same for what a selector, a kustomization or a chart's release stands for
   kubelimbo preflight deploy,pvc -l app=web -n shop
   kubelimbo preflight -k overlays/preview --ignore-not-found
   kubelimbo preflight --release web -n shop

@@ -33,7 +33,12 @@ fn api(url: &str) -> (u16, Value) {
                "categories": categories, "verbs": ["list", "delete"]})
     };
     let mut found = match path.rsplit('/').next().unwrap() {
-        "apis" => return (200, json!({"items": []})),
+        "apis" => {
+            let resources = json!([{"name": "apiservices", "kind": "APIService", "verbs": ["list", "delete"]}]);
+            let versions = json!([{"version": "v1", "resources": resources}]);
+            return (200, json!({"items": [{"metadata": {"name": "apiregistration.k8s.io"}, "versions": versions}]}));
+        }
+        "apiservices" => Vec::new(),
         "v1" => {
             let resources = [
                 served("namespaces", "Namespace", "ns", &[]),
@@ -152,7 +157,7 @@ fn a_log_and_a_server_take_the_same_names() {
     }
     let dismissal = ask(&site, &format!("dismiss widget cart absent till --server {}", server.url()));
     assert_eq!((dismissal.status, dismissal.stdout.matches("Dismissed").count()), (Some(2), 2), "{dismissal:?}");
-    server.report().assert_quiet();
+    assert!(server.report().open().is_empty());
 }
 
 #[test]

@@ -56,11 +56,11 @@ impl<'a> Query<'a> {
 
     /// Whether the source proves that there is no such object, and nothing that waits to be applied says otherwise.
     pub fn is_absent(&self, key: &ObjectKey) -> bool {
-        let mut listings = self.waiting_listings().filter(|listing| listing.resource == key.resource);
+        let mut waiting = self.waiting_listings().filter(|listing| listing.resource == key.resource);
         matches!(sight::exists(&self.engine.cluster, key), Truth::No(_))
             && !sight::hides_controllers(&self.engine.cluster)
             && self.waiting_writes(key).is_empty()
-            && !listings.any(|listing| listing.items.iter().any(|item| item.state.key == *key))
+            && !waiting.any(|listing| listing.items.iter().any(|item| item.state.key == *key))
     }
 
     /// They come in the order of their keys.
