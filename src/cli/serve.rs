@@ -6,6 +6,9 @@ use std::sync::Arc;
 
 use clap::builder::BoolishValueParser;
 use clap::{Args, ValueEnum};
+use tracing::Level;
+use tracing_subscriber::filter::{LevelFilter, Targets};
+use tracing_subscriber::prelude::*;
 
 use super::Failure;
 use super::arguments::{Shared, size};
@@ -102,9 +105,11 @@ struct Security {
 pub fn run(arguments: Serve) -> Result<(), Failure> {
     // A failed write would be reported with `eprintln!`, which panics when standard error is what has failed.
     let logs = tracing_subscriber::fmt().with_writer(std::io::stderr).with_target(false).log_internal_errors(false);
+    // kube warns of each forbidden kind, and may quote what the API server has sent.
+    let own = Targets::new().with_default(Level::INFO).with_target("kube_", LevelFilter::OFF);
     match arguments.log_format {
-        LogFormat::Text => logs.init(),
-        LogFormat::Json => logs.json().flatten_event(true).init(),
+        LogFormat::Text => logs.finish().with(own).init(),
+        LogFormat::Json => logs.json().flatten_event(true).finish().with(own).init(),
     }
     serve::run(arguments.into_config()?)
 }

@@ -31,6 +31,7 @@ mod snapshot;
 mod stored;
 #[cfg(test)]
 mod tests;
+mod watch;
 
 use std::collections::VecDeque;
 use std::sync::Arc;

@@ -1,15 +1,14 @@
 //! Reads from an API server. It can send only a GET, and a DELETE that is a dry run.
 
-use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
 
-use axum::http::{Request, StatusCode, header};
+use axum::http::{Request, Response, StatusCode, header};
 use kube::api::{GetParams, ListParams};
+use kube::client::Body;
 use kube::core::Request as Collection;
 
-use super::access::{Answer, Overrides, Session};
-use super::context::{Context, ContextError};
+use super::access::{Answer, Session};
 use super::discovery::{Endpoint, is_listed};
 use super::rate_limit::RateLimit;
 use super::retry::Retries;
@@ -26,9 +25,9 @@ pub const MAX_LIST_TRIES: usize = 3;
 const PAGE_SIZE: u32 = 500;
 const TIMEOUT: Duration = Duration::from_secs(60);
 /// The API server's own limit on nesting.
-const MAX_LEVELS: u32 = 10_000;
+pub(super) const MAX_LEVELS: u32 = 10_000;
 
-#[derive(Debug, thiserror::Error)]
+#[derive(Clone, Debug, thiserror::Error)]
 pub enum RequestError {
     #[error("forbidden")]
     Forbidden,
@@ -94,17 +93,17 @@ pub struct ListPage {
 }
 
 impl ListRequest<'_> {
-    fn wants_body(&self) -> bool {
+    pub(super) fn wants_body(&self) -> bool {
         self.is_whole && !is_sensitive(self.resource)
     }
 }
 
 impl ListPage {
-    fn empty(at: Time) -> Self {
+    pub(super) fn empty(at: Time) -> Self {
         Self { at, items: Vec::new(), notes: Vec::new(), next: String::new() }
     }
 
-    fn add(&mut self, request: &ListRequest<'_>, item: Json<'_>) {
+    pub(super) fn add(&mut self, request: &ListRequest<'_>, item: Json<'_>) {
         if request.has_notes && request.wants_body() {
             notes::read(request.resource, item, Some(self.at), &mut self.notes);
         } else if request.has_notes {
@@ -121,8 +120,8 @@ impl ListPage {
 }
 
 pub(super) struct Reply {
-    status: StatusCode,
-    at: Time,
+    pub(super) status: StatusCode,
+    pub(super) at: Time,
     pub(super) body: String,
 }
 
@@ -150,7 +149,7 @@ impl Reply {
     }
 
     /// As [`Self::successful`], but the server's message about a Secret or a ConfigMap is dropped. It may quote one.
-    fn about(mut self, resource: &Resource) -> Result<Self, RequestError> {
+    pub(super) fn about(mut self, resource: &Resource) -> Result<Self, RequestError> {
         if is_sensitive(resource) && !self.status.is_success() {
             self.body.clear();
         }
@@ -178,15 +177,6 @@ impl Reply {
 }
 
 impl Api {
-    /// Connects with a kubeconfig, or else with the pod's own service account.
-    pub async fn connect(kubeconfig: Option<&Path>) -> Result<Self, ContextError> {
-        let context = match kubeconfig {
-            Some(_) => Context::open(kubeconfig, None, &Overrides::default()).await?,
-            None => Context::in_cluster(&Overrides::default()).await?,
-        };
-        Ok(context.api)
-    }
-
     pub(super) fn new(session: Session, timeout: Option<Duration>) -> Self {
         Self { session: Arc::new(session), timeout: timeout.unwrap_or(TIMEOUT), rate_limit: None }
     }
@@ -197,6 +187,22 @@ impl Api {
     }
 
     pub async fn page(&self, request: &ListRequest<'_>, token: &str) -> Result<ListPage, RequestError> {
+        let mut page = ListPage::empty(Time::MIN);
+        let mut add = |at, item: Json<'_>| {
+            page.at = at;
+            page.add(request, item);
+        };
+        let (at, next) = self.each_in_page(request, token, &mut add).await?;
+        Ok(ListPage { at, next, ..page })
+    }
+
+    /// Gives the page's time and its `continue` token. `read` gets that time too.
+    pub(super) async fn each_in_page(
+        &self,
+        request: &ListRequest<'_>,
+        token: &str,
+        read: &mut (dyn FnMut(Time, Json<'_>) + Send),
+    ) -> Result<(Time, String), RequestError> {
         let parameters = ListParams::default().limit(PAGE_SIZE).continue_token(token);
         let parameters = match request.filter {
             Filter::None | Filter::Name(_) => parameters,
@@ -212,11 +218,8 @@ impl Api {
         if !items.exists() && !metadata.exists() {
             return Err(failed("the answer is not a list"));
         }
-        let mut page = ListPage { next: metadata.get("continue").str().into_owned(), ..ListPage::empty(reply.at) };
-        for item in items.items() {
-            page.add(request, item);
-        }
-        Ok(page)
+        items.items().for_each(|item| read(reply.at, item));
+        Ok((reply.at, metadata.get("continue").str().into_owned()))
     }
 
     pub(super) async fn every_page(&self, request: &ListRequest<'_>) -> Result<ListPage, RequestError> {
@@ -277,6 +280,11 @@ impl Api {
         Ok((answer.status, answer.body.into()))
     }
 
+    /// Opens a watch. Only a GET can be sent this way too.
+    pub(super) async fn stream(&self, path: &str, accept: &str) -> Result<Response<Body>, RequestError> {
+        self.session.stream(path, accept, self.timeout).await.map_err(failed)
+    }
+
     pub(super) async fn get(&self, path: &str, accept: &str) -> Result<Reply, RequestError> {
         let mut retries = Retries::default();
         loop {
@@ -292,7 +300,7 @@ impl Api {
     }
 }
 
-fn collection(ListRequest { resource, endpoint, namespace, .. }: &ListRequest<'_>) -> Collection {
+pub(super) fn collection(ListRequest { resource, endpoint, namespace, .. }: &ListRequest<'_>) -> Collection {
     let is_global = namespace.is_empty() || !endpoint.is_namespaced;
     // A namespace from a log must stay one segment of the path, and kube does not escape it.
     let namespace = percent_encoding::utf8_percent_encode(namespace, percent_encoding::NON_ALPHANUMERIC);

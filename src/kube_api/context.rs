@@ -45,7 +45,7 @@ impl Context {
         Err(ContextError::NoKubeconfig(if place.is_empty() { "~/.kube/config".to_owned() } else { place }))
     }
 
-    pub(super) async fn in_cluster(overrides: &Overrides) -> Result<Self, ContextError> {
+    pub async fn in_cluster(overrides: &Overrides) -> Result<Self, ContextError> {
         Self::new(Profile::in_cluster(overrides)?, overrides).await
     }
 

@@ -25,11 +25,12 @@ pub struct Discovery {
 }
 
 /// Where a resource is served.
-#[derive(Clone)]
+#[derive(Clone, PartialEq)]
 pub struct Endpoint {
     pub(super) prefix: String,
     pub(super) kind: Text,
     pub(super) is_namespaced: bool,
+    pub(super) can_be_watched: bool,
     short_names: Vec<String>,
     categories: Vec<String>,
 }
@@ -133,10 +134,12 @@ impl Discovery {
         for served in resources {
             let has = |verb: &&str| served.verbs.iter().flatten().any(|it| it == verb);
             if ["list", "delete"].iter().all(has) && !served.name.contains('/') {
+                let can_be_watched = has(&"watch");
                 self.endpoints.entry(Resource::new(group, &served.name)).or_insert(Endpoint {
                     prefix: prefix.clone(),
                     kind: served.response_kind.map_or(served.kind, |it| it.kind).into(),
                     is_namespaced: served.namespaced || served.scope == "Namespaced",
+                    can_be_watched,
                     short_names: served.short_names,
                     categories: served.categories,
                 });
@@ -149,8 +152,14 @@ impl Discovery {
     /// Adds a resource that a dump shows to be served. It has no path, since nothing is asked of it.
     pub(super) fn assume(&mut self, resource: &Resource, kind: &Text, is_namespaced: bool, short_names: &[Text]) {
         let short_names = short_names.iter().map(ToString::to_string).collect();
-        let endpoint =
-            Endpoint { prefix: String::new(), kind: kind.clone(), is_namespaced, short_names, categories: Vec::new() };
+        let endpoint = Endpoint {
+            prefix: String::new(),
+            kind: kind.clone(),
+            is_namespaced,
+            can_be_watched: false,
+            short_names,
+            categories: Vec::new(),
+        };
         self.endpoints.entry(resource.clone()).or_insert(endpoint);
     }
 
@@ -165,7 +174,7 @@ impl Discovery {
         self.endpoints.get(resource).is_some_and(|endpoint| endpoint.is_namespaced)
     }
 
-    pub(super) fn kinds(&self) -> Vec<(Text, Resource)> {
+    pub fn kinds(&self) -> Vec<(Text, Resource)> {
         self.endpoints.iter().map(|(resource, endpoint)| (endpoint.kind.clone(), resource.clone())).collect()
     }
 

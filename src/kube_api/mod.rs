@@ -18,6 +18,7 @@ mod retry;
 mod scan;
 mod selection;
 mod surroundings;
+pub mod watch;
 
 pub use self::access::{Answer as HttpAnswer, Overrides, web};
 #[cfg(test)]

@@ -174,8 +174,8 @@ fn binding(key: ObjectKey, item: Json<'_>) -> Note {
 fn lease(key: ObjectKey, spec: Json<'_>, at: Time) -> Option<Note> {
     let [holder, renewed, seconds] = spec.pick(["holderIdentity", "renewTime", "leaseDurationSeconds"]);
     let renewed = time(renewed).filter(|_| key.namespace != "kube-node-lease")?;
-    let is_expired = renewed + Duration::seconds(seconds.integer()?) + LEASE_SLACK < at;
-    Some(Note::Lease(HeldLease { key, holder: holder.text(), renewed, is_expired }))
+    let expires = renewed + Duration::seconds(seconds.integer()?) + LEASE_SLACK;
+    Some(Note::Lease(HeldLease { key, holder: holder.text(), renewed, expires, is_expired: expires < at }))
 }
 
 fn last_occurrence(event: Json<'_>) -> Option<Time> {

@@ -75,16 +75,16 @@ fn second_round(first: &Outcomes, discovery: &Discovery, purpose: Purpose) -> Ve
     reads
 }
 
-fn shows_controllers(resource: &Resource) -> bool {
+pub(super) fn shows_controllers(resource: &Resource) -> bool {
     WORKLOADS.iter().chain(&RBAC).chain([&Resource::LEASES]).any(|it| it == resource)
         || *resource == Resource::ENDPOINT_SLICES
 }
 
-fn decides_deletes(resource: &Resource, discovery: &Discovery) -> bool {
+pub(super) fn decides_deletes(resource: &Resource, discovery: &Discovery) -> bool {
     *resource == Resource::CRDS || discovery.endpoints.keys().any(|target| products::all().may_use(resource, target))
 }
 
-fn may_explain(resource: &Resource, terminating: &BTreeSet<Resource>) -> bool {
+pub(super) fn may_explain(resource: &Resource, terminating: &BTreeSet<Resource>) -> bool {
     let is_wanted =
         terminating.contains(resource) || terminating.iter().any(|target| products::all().may_use(resource, target));
     is_wanted && !is_sensitive(resource)

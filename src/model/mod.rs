@@ -25,6 +25,7 @@ pub mod settings;
 pub mod snapshot;
 mod stored;
 mod time;
+mod watch;
 pub mod wording;
 mod workload;
 
@@ -59,6 +60,7 @@ pub use service_account::ServiceAccount;
 pub(crate) use stored::stored;
 pub use stored::{Incompatible, Stored};
 pub use time::{Duration, Time};
+pub use watch::{Tie, WatchChange, WatchUpdate, WatchedItem};
 pub use workload::{Obstacle, StatedResources, Workload};
 
 /// A short immutable string. Clones are cheap, and most names fit inline.

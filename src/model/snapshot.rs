@@ -1,8 +1,8 @@
-//! A cluster at one moment, for when there is no log. None of this is stored.
+//! A cluster at one moment, for when there is no log.
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::{BlindSpot, ErrorReason, Listing, ObjectKey, Resource, Tag, Text, Time, Uid};
+use super::{BlindSpot, ErrorReason, Listing, ObjectKey, Resource, Tag, Text, Tie, Time, Uid};
 
 #[derive(Clone)]
 pub struct Snapshot {
@@ -83,6 +83,8 @@ pub enum Note {
     Labels(ObjectKey, Vec<Tag>),
     /// An Event says that a cloud's controller has given a Service its load balancer.
     Balanced(Uid),
+    /// A watch has seen who served a finalizer.
+    Tie(Tie),
 }
 
 /// A Deployment, StatefulSet, DaemonSet or bare pod.
@@ -119,6 +121,8 @@ pub struct HeldLease {
     pub key: ObjectKey,
     pub holder: Text,
     pub renewed: Time,
+    /// If it is not renewed by then, its holder has stopped.
+    pub expires: Time,
     pub is_expired: bool,
 }
 

@@ -22,7 +22,7 @@ pub struct AttainmentRow {
 /// The most breaches come first. A listing shows no deletion that has finished, so it has no rows.
 pub fn rows(query: &Query<'_>, namespace: Option<&str>) -> Vec<AttainmentRow> {
     let mut rows = Vec::new();
-    for (name, counts) in query.deletion_counts().filter(|_| query.listed_objects().is_none()) {
+    for (name, counts) in query.deletion_counts().filter(|_| query.listed_objects().is_none() || query.is_watching()) {
         let deletions = counts.within_slo + counts.breached;
         if deletions > 0 && namespace.is_none_or(|wanted| wanted == name) {
             let attainment = counts.within_slo as f64 / deletions as f64;

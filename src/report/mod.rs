@@ -81,6 +81,9 @@ pub struct Report {
     /// A server could not list something that it may list, so a gate must not pass.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub listing_failed: bool,
+    /// A server with no audit stream has it from watches.
+    #[serde(rename = "watched", skip_serializing_if = "std::ops::Not::not")]
+    is_watched: bool,
     /// The namespace that it is limited to.
     #[serde(skip)]
     within: Option<Text>,
@@ -200,6 +203,7 @@ impl Report {
             accepted: AcceptedItems::default(),
             since: None,
             listing_failed: false,
+            is_watched: query.is_watching(),
         };
         report.accept(&settings.accepted);
         report

@@ -8,6 +8,7 @@ use tokio::time::{Instant, sleep};
 use super::identity::{self, IdentityError};
 use crate::engine::{self, Engine, Mismatch};
 use crate::kube_api::{Api, Discovery, Inspection, Presence, RequestError, Unread};
+use crate::model::snapshot::Note;
 use crate::model::wording::list;
 use crate::model::{BlindSpot, ExistenceCheck, ObjectKey, ObjectState};
 use crate::products::is_sensitive;
@@ -133,7 +134,10 @@ impl Inspector {
         let mut inspection = Inspection::begin(&self.api, discovery, subjects).await;
         inspection.widen(|snapshot| Engine::of_snapshot(&self.options, snapshot).query().controller_namespaces()).await;
         (round.unread, round.has_listed_controllers) = (inspection.unread(), inspection.has_controllers);
-        let engine = Engine::of_snapshot(&self.options, inspection.snapshot());
+        let mut snapshot = inspection.snapshot();
+        let ties = self.worker.read(|state| state.ties().to_vec()).await.unwrap_or_default();
+        snapshot.notes.extend(ties.into_iter().map(Note::Tie));
+        let engine = Engine::of_snapshot(&self.options, snapshot);
         let (query, mut others) = (engine.query(), inspection.terminating());
         let inspected = |state: &ObjectState| {
             Some(ExistenceCheck::Inspected(Box::new(state.clone()), Box::new(query.live_diagnosis(&state.key)?)))

@@ -6,21 +6,15 @@ use std::time::Duration;
 use tokio::time::{Instant, sleep};
 
 use super::identity::{self, IdentityError, log_mismatch};
-use crate::engine::{self, Engine};
-use crate::kube_api::{self, Api, ListRequest, MAX_LIST_TRIES, Purpose, RequestError, is_listed, place_in_order};
-use crate::model::snapshot::Omitted;
+use crate::kube_api::{Api, ListRequest, MAX_LIST_TRIES, RequestError, is_listed, place_in_order};
 use crate::model::wording::list;
 use crate::model::{BlindSpot, Listed, Listing, ListingScope, ObjectKey};
 use crate::products::is_sensitive;
-use crate::serve::worker::{ClusterWorker, JournalEntry, State};
+use crate::serve::worker::{ClusterWorker, JournalEntry, State, View};
 
 const RETRY_AFTER: Duration = Duration::from_secs(15);
 /// Every kind is listed again, and one may stay broken for months.
 const RETRY_FAILED_KINDS_AFTER: Duration = Duration::from_secs(10 * 60);
-/// Until then, preflight can call nothing clear.
-const RETRY_FAILED_SCAN_AFTER: Duration = Duration::from_secs(2 * 60);
-/// A stream that works has usually sent something by then.
-const FIRST_EVENT_WAIT: Duration = Duration::from_secs(5);
 const POLL: Duration = Duration::from_secs(1);
 
 enum ListError {
@@ -45,8 +39,13 @@ struct Unlisted {
 
 pub async fn relist(api: Api, worker: Arc<ClusterWorker>, every: Duration) {
     loop {
+        while worker.view().is_only_watched() {
+            sleep(POLL).await;
+        }
         worker.set_status(|status| status.needs_listing = false).await;
+        let began_with_events = worker.view().has_events;
         let outcome = list_everything(&api, &worker).await;
+        let is_same_cluster = !matches!(outcome, Err(ListError::Identity(IdentityError::Other(_))));
         let is_by_choice = outcome.as_ref().is_ok_and(|unlisted| unlisted.failed.is_empty());
         let (blind_spot, pause) = match outcome {
             Ok(unlisted) if unlisted.failed.is_empty() => (unlisted.blind_spot(), every),
@@ -82,10 +81,17 @@ pub async fn relist(api: Api, worker: Arc<ClusterWorker>, every: Duration) {
                 }
             })
             .await;
-        let next = Instant::now() + pause;
-        sleep(pause.min(RETRY_AFTER)).await;
-        while Instant::now() < next && !worker.view().status.needs_listing {
-            sleep(POLL).await;
+        if began_with_events && worker.view().has_watch {
+            take_over_from_watch(&worker, is_same_cluster).await;
+        }
+        let (soonest, next) = (Instant::now() + pause.min(RETRY_AFTER), Instant::now() + pause);
+        // A watch has dropped a listing that began before it, so a stream that comes later needs another.
+        let is_due = |view: &View| {
+            Instant::now() >= if view.status.needs_listing { soonest } else { next }
+                || (view.has_watch && !began_with_events)
+        };
+        while !is_due(&worker.view()) {
+            sleep(POLL.min(pause)).await;
         }
         // The next listing would replace this one before the log had caught up with it.
         while worker.read(|state| state.query().has_waiting_listing()).await == Ok(true) {
@@ -94,23 +100,14 @@ pub async fn relist(api: Api, worker: Arc<ClusterWorker>, every: Duration) {
     }
 }
 
-/// A listing waits for the log, which may yet show the time before it. Until a first event comes, a scan stands in.
-pub async fn scan_until_events(api: Api, worker: Arc<ClusterWorker>, options: engine::Options, every: Duration) {
-    sleep(FIRST_EVENT_WAIT).await;
-    while !worker.view().has_events {
-        let snapshot = async { kube_api::scan(&api, &api.discover().await?, "default", Purpose::Report).await }.await;
-        // The listing fails likewise, and says so.
-        let Ok(snapshot) = snapshot else {
-            sleep(every.min(RETRY_AFTER)).await;
-            continue;
-        };
-        let (options, omissions) = (options.clone(), snapshot.omissions.clone());
-        let is_whole = !omissions.iter().any(|omission| matches!(omission.reason, Omitted::Failed(_)));
-        if let Ok(scan) = tokio::task::spawn_blocking(move || Engine::of_snapshot(&options, snapshot)).await {
-            worker.set_status(|status| status.scan_omissions = omissions).await;
-            worker.show_scan(scan).await;
-        }
-        sleep(if is_whole { every } else { every.min(RETRY_FAILED_SCAN_AFTER) }).await;
+/// The watch has stood in for the log so far. Once that has caught up with its listing, it knows all that the watch does.
+async fn take_over_from_watch(worker: &ClusterWorker, is_same_cluster: bool) {
+    let has_caught_up = |state: &State| state.query().judged().is_some() && !state.query().has_waiting_listing();
+    while is_same_cluster && worker.read(has_caught_up).await == Ok(false) {
+        sleep(POLL).await;
+    }
+    if worker.view().has_watch && worker.store(JournalEntry::WatchEnded { is_kept: is_same_cluster }).await.is_ok() {
+        tracing::info!(cluster = %worker.name, "the audit stream has taken over from the watch");
     }
 }
 
@@ -141,6 +138,9 @@ async fn list_everything(api: &Api, worker: &ClusterWorker) -> Result<Unlisted, 
     let (mut unlisted, mut objects) = (Unlisted::default(), 0);
     unlisted.failed.extend(discovery.unavailable.iter().map(|version| format!("{version} (discovery fails)")));
     for (resource, endpoint) in endpoints {
+        if worker.view().is_only_watched() {
+            return Ok(unlisted);
+        }
         let request = ListRequest::new(&resource, &endpoint);
         let mut outcome = list_resource(api, worker, &request).await;
         for _ in 1..MAX_LIST_TRIES {

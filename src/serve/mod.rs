@@ -9,6 +9,7 @@ mod metrics;
 mod readers;
 pub mod sources;
 mod state;
+mod watcher;
 pub mod worker;
 
 use std::path::PathBuf;
@@ -24,7 +25,7 @@ use self::http::credentials::Authenticator;
 pub use self::http::credentials::{ClientAuthority, CredentialFiles, cryptography};
 pub use self::http::listener::ListenerConfig;
 use self::http::{api, listener};
-pub use self::readers::ReaderConfig;
+pub use self::readers::{ClusterCredentials, ReaderConfig};
 pub use self::sources::property::Property;
 use self::sources::{Router, Source, SourceContext};
 pub use self::worker::registry::cluster_name;

@@ -1,4 +1,4 @@
-//! Keeps a lister and an inspector running for each cluster that has credentials, for as long as it is served here.
+//! Keeps a lister, a watcher and an inspector running for each cluster that has credentials, for as long as it is served here.
 
 use std::collections::BTreeMap;
 use std::path::PathBuf;
@@ -9,10 +9,10 @@ use tokio::task::JoinSet;
 use tokio::time::sleep;
 
 use super::inspector::Inspector;
-use super::lister;
 use super::worker::registry::Registry;
+use super::{lister, watcher};
 use crate::engine;
-use crate::kube_api::{Api, ContextError};
+use crate::kube_api::{Api, Context, ContextError, Overrides};
 use crate::model::Text;
 
 const POLL: Duration = Duration::from_millis(500);
@@ -21,9 +21,15 @@ const POLL: Duration = Duration::from_millis(500);
 #[error("cluster {0}: {1}")]
 pub struct ConnectError(Text, Box<ContextError>);
 
+pub enum ClusterCredentials {
+    /// The pod's own service account.
+    InCluster,
+    /// With no file, it is the one that kubectl would read. With no context, it is the current one.
+    Kubeconfig { file: Option<PathBuf>, context: Option<String> },
+}
+
 pub struct ReaderConfig {
-    /// Each cluster's kubeconfig, or `None` for the pod's own service account.
-    pub credentials: BTreeMap<Text, Option<PathBuf>>,
+    pub credentials: BTreeMap<Text, ClusterCredentials>,
     pub relist_interval: Duration,
     /// Requests a second to each cluster, for all but listings.
     pub read_rate: u32,
@@ -43,10 +49,14 @@ impl ReaderConfig {
     pub async fn connect(&self) -> Result<Vec<Reader>, ConnectError> {
         let Self { relist_interval, read_rate, is_fleet, .. } = *self;
         let mut readers = Vec::new();
-        for (cluster, kubeconfig) in &self.credentials {
-            let api = Api::connect(kubeconfig.as_deref())
-                .await
-                .map_err(|error| ConnectError(cluster.clone(), error.into()))?;
+        for (cluster, credentials) in &self.credentials {
+            let context = match credentials {
+                ClusterCredentials::InCluster => Context::in_cluster(&Overrides::default()).await,
+                ClusterCredentials::Kubeconfig { file, context } => {
+                    Context::open(file.as_deref(), context.as_deref(), &Overrides::default()).await
+                }
+            };
+            let api = context.map_err(|error| ConnectError(cluster.clone(), error.into()))?.api;
             readers.push(Reader { cluster: cluster.clone(), api, relist_interval, read_rate, is_fleet });
         }
         Ok(readers)
@@ -74,7 +84,7 @@ impl Reader {
             // Dropping the set stops them.
             let mut tasks = JoinSet::new();
             tasks.spawn(lister::relist(api.clone(), worker.clone(), relist_interval));
-            tasks.spawn(lister::scan_until_events(api.clone(), worker.clone(), options.clone(), relist_interval));
+            tasks.spawn(watcher::run(api.clone(), worker.clone(), relist_interval));
             tasks.spawn(Inspector::new(api.limited(read_rate), worker.clone(), options.clone()).run());
             while served().is_some_and(|current| Arc::ptr_eq(&current, &worker)) {
                 sleep(POLL).await;

@@ -57,7 +57,7 @@ pub fn scan(storage: &Storage, at: Time, purpose: Purpose) -> Snapshot {
         std::fs::write(&kubeconfig, settings.to_string()).unwrap();
         tokio::spawn(axum::serve(listener, server).into_future());
         let _ = crate::serve::cryptography().install_default();
-        let api = Api::connect(Some(kubeconfig.path())).await.unwrap();
+        let api = Context::open(Some(kubeconfig.path()), None, &Default::default()).await.unwrap().api;
         kube_api::scan(&api, &api.discover().await.unwrap(), "default", purpose).await.unwrap()
     })
 }

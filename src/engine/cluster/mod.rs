@@ -16,6 +16,7 @@ mod objects;
 pub mod quota;
 mod stored;
 mod survey;
+mod watch;
 
 use std::collections::{BTreeSet, VecDeque};
 use std::sync::Arc;
@@ -45,6 +46,7 @@ pub use self::quota::drift::{Denial, QuotaDrift};
 pub use self::quota::key::{QuotaKey, selects};
 pub use self::quota::streaks::RefusalStreak;
 pub use self::survey::{Survey, Traces};
+pub use self::watch::WatchMemory;
 use crate::model::{Duration, Map, ObjectKey, Request, Text, Time};
 
 /// API servers' clocks differ a little, so events that are closer than this may have happened in either order.
@@ -68,6 +70,8 @@ pub struct Cluster {
     listings: Listings,
     /// It is set if there is a snapshot and no log.
     survey: Option<Box<Survey>>,
+    /// It is set if watches keep that snapshot up to date.
+    watch: Option<Box<WatchMemory>>,
     /// If set, it collects what has happened, for a server to count.
     occurrences: Option<Vec<Occurrence>>,
     /// Children first shown by a listing: each with its namespace, and when it was made.
@@ -119,7 +123,7 @@ impl Cluster {
         &self.finished_deletions
     }
 
-    /// Only `facts/` may ask for this and the next two.
+    /// Only `facts/` may ask for this and the next three.
     pub fn coverage(&self) -> &Coverage {
         &self.coverage
     }
@@ -130,6 +134,10 @@ impl Cluster {
 
     pub fn survey(&self) -> Option<&Survey> {
         self.survey.as_deref()
+    }
+
+    pub fn watch(&self) -> Option<&WatchMemory> {
+        self.watch.as_deref()
     }
 
     /// The earliest time at which [`Self::tick`] has work, if there is any.

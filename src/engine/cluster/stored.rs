@@ -18,6 +18,7 @@ impl Cluster {
             pinned_names: _,
             listings,
             survey: _,
+            watch: _,
             occurrences: _,
             backdated,
             quota_controller,
@@ -86,6 +87,8 @@ impl Cluster {
             Record::Inventory(saved) => self.objects.load_inventory(saved)?,
             Record::Namespace(saved) => self.objects.load_namespace(saved)?,
             Record::Object(saved) => self.objects.load_object(saved)?,
+            Record::Watch(saved) => self.load_watch(saved)?,
+            Record::Notes((key, notes)) => self.add_notes(Stored::load(key)?, Stored::load(notes)?),
             other => return Err(Incompatible::unknown("section", other.section().0)),
         }
         Ok(())

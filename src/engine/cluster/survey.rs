@@ -6,7 +6,7 @@ use std::sync::Arc;
 use super::Object;
 use super::apply::listings::reading;
 use crate::model::snapshot::{AccessRule, Binding, HeldLease, Note, Omission, Warning, Workload};
-use crate::model::{BlindSpot, Listing, Map, ObjectKey, Request, Resource, ServiceAccount, Tag, Text, Time, Uid};
+use crate::model::{BlindSpot, Listing, Map, ObjectKey, Request, Resource, ServiceAccount, Tag, Text, Tie, Time, Uid};
 use crate::products::copies_finalizers;
 
 #[derive(Default)]
@@ -37,6 +37,8 @@ pub struct Survey {
     pub bindings: Map<Text, Vec<Arc<Binding>>>,
     /// The programs that `managedFields` has for a finalizer on any object of a resource.
     pub managers: Map<(Resource, Text), BTreeSet<Text>>,
+    /// Who a watch has seen to serve each finalizer, by resource, finalizer and namespace.
+    pub ties: BTreeMap<(Resource, Text, Text), Tie>,
     warnings: Map<Uid, Vec<Warning>>,
     /// Each has its last renewal, to cite.
     leases: Vec<(HeldLease, Arc<Request>)>,
@@ -97,6 +99,10 @@ impl Survey {
         });
     }
 
+    pub(super) fn add_tie(&mut self, tie: Tie) {
+        self.ties.insert((tie.resource.clone(), tie.finalizer.clone(), tie.namespace.clone()), tie);
+    }
+
     pub fn warnings_about(&self, object: &Object) -> &[Warning] {
         object.uid.and_then(|uid| self.warnings.get(&uid)).map_or(&[], Vec::as_slice)
     }
@@ -138,6 +144,7 @@ impl Survey {
             Note::Labels(key, tags) => drop(self.labels.insert(key, tags)),
             Note::Balanced(service) => drop(self.balanced.insert(service)),
             Note::Reachable(service) => drop(self.reachable.insert(service)),
+            Note::Tie(tie) => self.add_tie(tie),
             // Each has been put with its quota.
             Note::Refusal(..) => {}
             Note::JobCreated(job, at) => self.jobs.push((job, at)),

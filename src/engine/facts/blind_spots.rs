@@ -2,6 +2,7 @@
 
 use crate::engine::cluster::{Cluster, GapCause, Link, ResourceCoverage};
 use crate::model::settings::Settings;
+use crate::model::snapshot::Omitted;
 use crate::model::wording::{count, list};
 use crate::model::{BlindSpot, Resource, quota_systems};
 use crate::products::is_sensitive;
@@ -28,7 +29,7 @@ fn spot(summary: impl Into<String>, remedy: impl Into<String>) -> Option<BlindSp
 pub fn find(feed: &Feed<'_>, of_pools: impl Iterator<Item = BlindSpot>) -> Vec<BlindSpot> {
     let cluster = feed.cluster;
     if let Some(survey) = cluster.survey() {
-        return survey.blind_spots.iter().cloned().chain(of_pools).chain(no_log()).collect();
+        return survey.blind_spots.iter().cloned().chain(of_pools).chain(no_log(cluster)).collect();
     }
     if !cluster.coverage().any_write {
         let summary = "The log shows no successful write to any object, so nothing at all can be found in it.";
@@ -51,6 +52,10 @@ pub fn find(feed: &Feed<'_>, of_pools: impl Iterator<Item = BlindSpot>) -> Vec<B
 /// from a platform whose policy is fixed.
 pub fn expected(feed: &Feed<'_>) -> Vec<BlindSpot> {
     let cluster = feed.cluster;
+    if let Some(survey) = cluster.survey() {
+        let forbidden = survey.omissions.iter().filter(|omission| matches!(omission.reason, Omitted::Forbidden(_)));
+        return forbidden.map(|omission| omission.blind_spot.clone()).chain(no_log(cluster)).collect();
+    }
     if !cluster.coverage().any_write {
         return Vec::new();
     }
@@ -58,7 +63,14 @@ pub fn expected(feed: &Feed<'_>) -> Vec<BlindSpot> {
     checks.into_iter().filter_map(|check| check(cluster)).chain(late_start(feed)).collect()
 }
 
-fn no_log() -> Option<BlindSpot> {
+fn no_log(cluster: &Cluster) -> Option<BlindSpot> {
+    if cluster.watch().is_some() {
+        return spot(
+            "There is no audit log, so kubelimbo watches the cluster. A log would add who did what, forced finalizers, \
+             leaked load balancers, superseded quotas, and refused requests that no Event quotes.",
+            "Nothing is wrong. If you connect the audit log later, open findings keep their age.",
+        );
+    }
     spot(
         "There is no audit log, which hides who deleted what, refusals that no Event quotes, forced finalizers, leaked \
          load balancers, and how long a quota has been wrong.",

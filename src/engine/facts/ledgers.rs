@@ -1,6 +1,7 @@
 //! Decides what the log lets a system rely on. Where these functions say no, a figure is unknown and nothing is a
 //! phantom.
 
+use super::sight;
 use crate::engine::cluster::{Cluster, Object};
 use crate::model::{Duration, Resource, Time};
 
@@ -68,5 +69,5 @@ pub fn stated_since(cluster: &Cluster, object: &Object) -> Option<Time> {
 
 /// How long a state that nothing dates must last to be a finding. A snapshot cannot wait, so there it counts at once.
 pub fn wait_for_undated(cluster: &Cluster, grace: Duration) -> Duration {
-    if cluster.survey().is_some() { Duration::ZERO } else { grace }
+    if sight::sees_time_pass(cluster) { grace } else { Duration::ZERO }
 }

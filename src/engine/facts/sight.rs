@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use super::Truth;
 use crate::engine::cluster::{Cluster, Finalizer, Object};
+use crate::model::snapshot::Omitted;
 use crate::model::{BlindSpot, ObjectKey, Request, Resource, ServiceAccount, Time};
 
 /// What to call all that is known of the cluster, in a sentence.
@@ -16,6 +17,21 @@ pub fn has_past(cluster: &Cluster) -> bool {
     cluster.survey().is_none()
 }
 
+/// A watched snapshot has no requests either, but time passes in it.
+pub fn is_watching(cluster: &Cluster) -> bool {
+    cluster.watch().is_some()
+}
+
+/// Whether a rule can wait to see if something lasts.
+pub fn sees_time_pass(cluster: &Cluster) -> bool {
+    has_past(cluster) || is_watching(cluster)
+}
+
+/// Whether the watch of this kind has failed, so that what is known of its objects may be out of date.
+pub fn has_lost_sight_of(cluster: &Cluster, key: &ObjectKey) -> bool {
+    cluster.watch().is_some_and(|watch| watch.hides(&key.resource))
+}
+
 /// How many objects a snapshot has. It is `None` for a log.
 pub fn listed_objects(cluster: &Cluster) -> Option<usize> {
     cluster.survey().map(|survey| survey.objects)
@@ -24,6 +40,11 @@ pub fn listed_objects(cluster: &Cluster) -> Option<usize> {
 /// What a snapshot had to leave out.
 pub fn unread(cluster: &Cluster) -> &[BlindSpot] {
     cluster.survey().map_or(&[], |survey| &survey.blind_spots)
+}
+
+pub fn failed_reads(cluster: &Cluster) -> impl Iterator<Item = &BlindSpot> {
+    let omissions = cluster.survey().into_iter().flat_map(|survey| &survey.omissions);
+    omissions.filter(|omission| matches!(omission.reason, Omitted::Failed(_))).map(|omission| &omission.blind_spot)
 }
 
 /// Whether the object exists. `No` has the request that ended it, if that was recent.

@@ -44,7 +44,7 @@ impl<'a> Query<'a> {
 
     /// The newest time that can be believed.
     pub fn clock(&self) -> Option<Time> {
-        self.engine.reorder_buffer.clock()
+        if self.is_watching() { self.judged() } else { self.engine.reorder_buffer.clock() }
     }
 
     /// Findings are as of this time.

@@ -10,9 +10,19 @@ impl<'a> Query<'a> {
         sight::listed_objects(&self.engine.cluster)
     }
 
+    /// Whether watches keep the snapshot up to date.
+    pub fn is_watching(&self) -> bool {
+        sight::is_watching(&self.engine.cluster)
+    }
+
     /// What the snapshot had to leave out.
     pub fn unread(&self) -> &'a [BlindSpot] {
         sight::unread(&self.engine.cluster)
+    }
+
+    /// Those of them that are for a read that failed. A forbidden kind is not one.
+    pub fn failed_reads(&self) -> impl Iterator<Item = &'a BlindSpot> + use<'a> {
+        sight::failed_reads(&self.engine.cluster)
     }
 
     /// What to call all that is known of the cluster, in a sentence.

@@ -1,5 +1,6 @@
 //! The rules that turn a cluster's state into findings. Each is one file, and one line of [`RULES`].
 
+mod inheritance;
 mod lookup;
 mod pool;
 mod quota;

@@ -160,7 +160,11 @@ impl Tracker {
     fn judge(&mut self, id: &CandidateId, work: Work, tick: &Tick<'_>) -> Option<Verdict> {
         let (rule, key) = (id.0.rule(), &id.1);
         let is_open = || self.states.get(id).is_some_and(|state| state.finding.is_some());
-        let Some(candidate) = (rule.check)(&self.context(tick), key).filter(|it| !it.is_unproven || is_open()) else {
+        let is_proven = |candidate: &Candidate| {
+            !candidate.is_unproven && !sight::has_lost_sight_of(tick.diagnoses.moment.cluster, key)
+        };
+        let Some(candidate) = (rule.check)(&self.context(tick), key).filter(|found| is_proven(found) || is_open())
+        else {
             self.close(id, work.changed_at);
             return None;
         };
@@ -304,7 +308,7 @@ impl FindingState {
     }
 }
 
-fn schedule(
+pub(super) fn schedule(
     deadlines: &mut BTreeSet<(Time, CandidateId)>,
     id: &CandidateId,
     state: &mut FindingState,

@@ -91,9 +91,15 @@ impl Connector {
     }
 }
 
+const KEEPALIVE: std::time::Duration = std::time::Duration::from_secs(15);
+
 async fn dial(address: &Address) -> Result<Box<dyn Socket>, BoxError> {
     let mut connector = HttpConnector::new();
     connector.set_nodelay(true);
+    // A quiet watch sends nothing, and load balancers drop idle connections without a word.
+    connector.set_keepalive(Some(KEEPALIVE));
+    connector.set_keepalive_interval(Some(KEEPALIVE));
+    connector.set_keepalive_retries(Some(2));
     Ok(Box::new(connector.oneshot(address.socket()?).await?.into_inner()))
 }
 

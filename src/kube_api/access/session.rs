@@ -3,8 +3,9 @@
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use axum::http::{Request, StatusCode, header};
+use axum::http::{Request, Response, StatusCode, header};
 use jiff::Timestamp;
+use kube::client::Body;
 use kube::config::AuthInfo;
 use tokio::sync::Mutex;
 
@@ -69,6 +70,16 @@ impl Session {
         self.get_as(&second, path, accept, timeout).await
     }
 
+    /// A GET whose answer is read as it comes. After a 401 it renews the credentials for the next try.
+    pub async fn stream(&self, path: &str, accept: &str, timeout: Duration) -> Result<Response<Body>, SendError> {
+        let user = self.authenticated(None).await?;
+        let response = user.transport.open(self.get_request(&user, path, accept)?, timeout).await?;
+        if response.status() == StatusCode::UNAUTHORIZED {
+            self.authenticated(Some(&user)).await?;
+        }
+        Ok(response)
+    }
+
     /// The API server reads a delete's options from its body if it has one, and else from its query. Both say `dryRun`.
     pub async fn dry_run_delete(&self, path: &str, accept: &str, timeout: Duration) -> Result<Answer, SendError> {
         const OPTIONS: &str = r#"{"apiVersion":"v1","kind":"DeleteOptions","dryRun":["All"]}"#;
@@ -89,11 +100,15 @@ impl Session {
         accept: &str,
         timeout: Duration,
     ) -> Result<Answer, SendError> {
+        user.transport.send(self.get_request(user, path, accept)?, timeout).await
+    }
+
+    fn get_request(&self, user: &Authenticated, path: &str, accept: &str) -> Result<Request<Body>, SendError> {
         let mut request = Request::get(format!("{}{path}", self.route.server)).header(header::ACCEPT, accept);
         if let Some(authorization) = &user.credentials.authorization {
             request = request.header(header::AUTHORIZATION, authorization);
         }
-        user.transport.send(request.body(Vec::new().into()).map_err(SendError::lasting)?, timeout).await
+        request.body(Vec::new().into()).map_err(SendError::lasting)
     }
 
     /// Renews credentials that have expired or been `refused`, unless another request has done so.

@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 
 use axum::BoxError;
 use axum::body::Bytes;
-use axum::http::{HeaderMap, HeaderValue, Request, StatusCode, Uri, header};
+use axum::http::{HeaderMap, HeaderValue, Request, Response, StatusCode, Uri, header};
 use http_body_util::{BodyExt, Limited};
 use hyper_util::rt::{TokioExecutor, TokioTimer};
 use kube::client::{Body, ConfigExt};
@@ -92,6 +92,14 @@ impl Transport {
         let mut pool = hyper_util::client::legacy::Client::builder(TokioExecutor::new());
         let pool = pool.pool_timer(TokioTimer::new()).build::<_, Body>(connect);
         Ok(Self(kube::Client::new(headers.layer(pool), "")))
+    }
+
+    /// Gives the answer as soon as its head has come. Its body may go on for as long as the server likes.
+    pub async fn open(&self, request: Request<Body>, timeout: Duration) -> Result<Response<Body>, SendError> {
+        match tokio::time::timeout(timeout, self.0.send(request)).await {
+            Ok(outcome) => outcome.map_err(|error| SendError::caused_by(&error)),
+            Err(_) => Err(SendError::lasting(format!("timed out after {timeout:?}"))),
+        }
     }
 
     pub async fn send(&self, request: Request<Body>, timeout: Duration) -> Result<Answer, SendError> {

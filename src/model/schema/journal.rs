@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{BlindSpot, ExistenceCheck, GapCause, Listing, ObjectKey, Observation, Time};
+use super::{BlindSpot, ExistenceCheck, GapCause, Listing, ObjectKey, Observation, Time, WatchUpdate};
 use crate::model::Text;
 
 #[derive(Serialize, Deserialize)]
@@ -14,6 +14,8 @@ pub enum JournalEntry {
     LiveReads(Vec<(ObjectKey, ExistenceCheck)>),
     Dismissal { key: ObjectKey, reason: Text, by: Option<Text> },
     Interruption(GapCause),
+    Watch(WatchUpdate),
+    WatchEnded { is_kept: bool },
 }
 
 #[derive(Default, Serialize, Deserialize)]

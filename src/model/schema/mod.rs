@@ -24,6 +24,7 @@ mod quota;
 mod sections;
 mod sources;
 mod values;
+mod watch;
 mod worker;
 
 pub use self::accounts::*;
@@ -42,4 +43,5 @@ pub use self::quota::*;
 pub use self::sections::*;
 pub use self::sources::*;
 pub use self::values::*;
+pub use self::watch::*;
 pub use self::worker::*;

@@ -64,4 +64,7 @@ sections! {
     "candidates" version 1: Candidate(Candidate),
     "deferred_checks" version 1: DeferredCheck(DeferredCheck),
     "resolved" version 1: Resolved(Finding),
+
+    "watch" version 1: Watch(WatchMemory),
+    "notes" version 1: Notes((ObjectKey, Vec<Note>)),
 }

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Cadence, Counts, GapCause, Loss, ObjectKey, Resource, SourceId, Time};
+use super::{Cadence, Counts, GapCause, Loss, ObjectKey, Resource, SourceId, Tie, Time};
 use crate::model::Text;
 
 #[derive(Default, Serialize, Deserialize)]
@@ -37,6 +37,8 @@ pub struct Worker {
     pub checkpoints: Vec<(SourceId, String)>,
     pub file_starts: Option<Vec<(Text, Time)>>,
     pub latest_loss: Option<Loss>,
+    #[serde(default)]
+    pub ties: Vec<Tie>,
 }
 
 #[derive(Default, Serialize, Deserialize)]

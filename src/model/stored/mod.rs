@@ -5,6 +5,7 @@ mod containers;
 mod findings;
 mod observations;
 mod values;
+mod watch;
 
 use std::fmt::Display;
 

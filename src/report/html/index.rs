@@ -47,6 +47,7 @@ impl StreamState {
         match report.as_of {
             None => Self::WaitingForEvents,
             Some(newest) if now - newest > STALLED_AFTER => Self::Stalled,
+            Some(_) if report.is_watched => Self::Live,
             Some(_) if report.log_start.is_none() || report.judged_at < report.log_start => Self::WaitingForWindow,
             Some(_) => Self::Live,
         }

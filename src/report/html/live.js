@@ -61,7 +61,9 @@ export function silence(asOf) {
 export function warning() {
   const text = outage
     ? `${outage} This is what it said at ${moment(data.live.now)} UTC.`
-    : data.state === "stalled" &&
-      `The audit stream has stopped: its newest event is ${silence(data.report.asOf)} old. No finding opens or resolves until more come.`;
+    : data.state === "stalled" && data.report.watched
+      ? `The cluster has not been read for ${silence(data.report.asOf)}. No finding opens or resolves until it can be. The blind spots say why.`
+      : data.state === "stalled" &&
+        `The audit stream has stopped: its newest event is ${silence(data.report.asOf)} old. No finding opens or resolves until more come.`;
   return text && h("p.warning", { role: "alert" }, text);
 }

@@ -41,6 +41,7 @@ impl Tenant<'_> {
             listing_failed: whole.listing_failed,
             within: whole.within,
             listed_objects: None,
+            is_watched: whole.is_watched,
         }
     }
 

@@ -79,7 +79,7 @@ impl Caller {
     pub fn workers_in_use(&self) -> Vec<Arc<ClusterWorker>> {
         let mut workers = self.workers();
         if workers.len() + self.set_aside().len() > 1 {
-            workers.retain(|worker| worker.name != *self.registry.default_name() || worker.view().has_events);
+            workers.retain(|worker| worker.name != *self.registry.default_name() || worker.view().is_in_use());
         }
         workers
     }
@@ -181,7 +181,7 @@ impl Target {
             if let Some(own) = &own {
                 return Tenant::new(preview.query, own, token_name.as_ref()).part_of(report);
             }
-            report.blind_spots.extend(preview.source_blind_spots().chain(status.listing_blind_spot.clone()));
+            report.blind_spots.extend(preview.source_blind_spots().chain(status.read_blind_spots(preview.query)));
             report.accept(&preview.query.settings().accepted);
             report
         });

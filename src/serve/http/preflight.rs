@@ -61,7 +61,7 @@ pub(super) async fn answer(
             return Err(HttpError(StatusCode::CONFLICT, format!("{} {}", reason.summary, reason.remedy)));
         }
         let tenant = namespaces.as_ref().map(|namespaces| Tenant::new(preview.query, namespaces, token_name.as_ref()));
-        let blind_spots = preview.source_blind_spots().chain(status.listing_blind_spot.clone());
+        let blind_spots = preview.source_blind_spots().chain(status.read_fault(preview.query).cloned());
         let blind_spots = blind_spots.chain(stall(preview.query.clock(), status)).collect();
         let answer = question.answer(&Asked { query: preview.query, tenant: tenant.as_ref(), blind_spots, origin });
         answer.map_err(|reason| bad(unread::qualified(reason, preview.query, status, tenant.is_some())))

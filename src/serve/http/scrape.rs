@@ -35,7 +35,7 @@ pub async fn scrape(State(api): State<Arc<Api>>, headers: HeaderMap) -> Result<i
         live.add(&declared::SET_ASIDE, &[], 0.0);
         live.add(&declared::PAGE_INFO, &[&api.url], 1.0);
         // Where every sender names its cluster, the one of `--cluster` is not a blind cluster but none at all.
-        let is_in_use = |view: &Arc<View>| view.has_events || is_alone || worker.name != *api.registry.default_name();
+        let is_in_use = |view: &Arc<View>| view.is_in_use() || is_alone || worker.name != *api.registry.default_name();
         (worker.name.clone(), Some(worker.view()).filter(is_in_use), live, worker.source_samples.load_full())
     });
     let mut clusters: Vec<_> = clusters.collect();

@@ -10,7 +10,6 @@ use tokio::sync::oneshot;
 use super::finding_logger::FindingLogger;
 use super::state::Preview;
 use super::{JournalEntry, State, Status, View};
-use crate::engine::Engine;
 use crate::model::Text;
 use crate::serve::identity::log_mismatch;
 use crate::serve::state::ClusterDir;
@@ -26,7 +25,6 @@ pub enum Task {
     Read(Box<dyn FnOnce(&State) + Send>),
     Preview(PreviewReader),
     SetStatus(Box<dyn FnOnce(&mut Status) + Send>),
-    ShowScan(Box<Engine>),
     Publish(oneshot::Sender<()>),
     Snapshot(u64),
 }
@@ -104,7 +102,6 @@ impl EngineLoop {
             Task::Read(read) => return read(&self.state),
             Task::Preview(read) => self.state.preview(|preview| read(preview, &self.status)),
             Task::SetStatus(change) => change(&mut self.status),
-            Task::ShowScan(scan) => self.state.scan = Some(scan),
             Task::Publish(reader) => return self.waiting.push(reader),
             Task::Snapshot(number) => {
                 if let Err(error) = self.cluster_dir.save(&self.state, number) {

@@ -4,7 +4,7 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 use crate::engine::GapCause;
-use crate::model::{BlindSpot, ExistenceCheck, Listing, ObjectKey, Observation, Text, Time};
+use crate::model::{BlindSpot, ExistenceCheck, Listing, ObjectKey, Observation, Text, Time, WatchUpdate};
 
 pub enum JournalEntry {
     Events(Events),
@@ -17,6 +17,11 @@ pub enum JournalEntry {
     },
     /// Events have been lost, up to whichever come next.
     Interruption(GapCause),
+    Watch(WatchUpdate),
+    /// What the watch has found goes to the log, or is dropped.
+    WatchEnded {
+        is_kept: bool,
+    },
 }
 
 /// One cluster's events from any number of sources. Nothing is judged until all of them are in.

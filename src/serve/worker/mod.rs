@@ -28,6 +28,7 @@ mod tests;
 #[cfg(test)]
 mod upgrade_tests;
 mod view;
+mod watching;
 mod watermarks;
 
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -45,8 +46,7 @@ pub use self::origin::Arrival;
 use self::origin::{Admission, Origin};
 pub use self::state::{Preview, State};
 use self::statistics::Statistics;
-pub use self::view::{Status, View};
-use crate::engine::Engine;
+pub use self::view::{Status, View, WatchStatus};
 use crate::model::settings::Settings;
 use crate::model::{Duration, Stored, Text};
 use crate::report::printable;
@@ -249,11 +249,6 @@ impl ClusterWorker {
     /// The change takes effect before any entry that is submitted later.
     pub async fn set_status(&self, change: impl FnOnce(&mut Status) + Send + 'static) {
         self.send_when_possible(Command::Run(Task::SetStatus(Box::new(change)))).await;
-    }
-
-    /// Has views show this engine's findings until the log has caught up with the first listing.
-    pub async fn show_scan(&self, scan: Engine) {
-        self.send_when_possible(Command::Run(Task::ShowScan(Box::new(scan)))).await;
     }
 
     /// A view that has all that has been acknowledged, or the latest if the engine is too busy for that.

@@ -104,7 +104,7 @@ impl Registry {
                 Err(error) => failures.push((name, error)),
             }
         }
-        let has_sound_cluster = workers.iter().any(|worker| worker.name != config.cluster || worker.view().has_events);
+        let has_sound_cluster = workers.iter().any(|worker| worker.name != config.cluster || worker.view().is_in_use());
         if !has_sound_cluster && !failures.is_empty() {
             return Err(failures.swap_remove(0).1);
         }
@@ -160,7 +160,7 @@ impl Registry {
 
     /// Where every sender names its cluster, the one of `--cluster` is never used, and does not count.
     fn is_full(&self) -> bool {
-        let is_default_unused = self.get(&self.default_name).is_some_and(|worker| !worker.view().has_events);
+        let is_default_unused = self.get(&self.default_name).is_some_and(|worker| !worker.view().is_in_use());
         self.workers.len() + self.set_aside.len() - usize::from(is_default_unused) >= self.max_clusters
     }
 

@@ -3,7 +3,6 @@
 use super::state::Preview;
 use super::{Statistics, Status};
 use crate::engine::Query;
-use crate::model::snapshot::Omitted;
 use crate::model::{FindingKind, QuotaRefusal, Time};
 use crate::report::Report;
 use crate::serve::metrics::declared::*;
@@ -29,9 +28,7 @@ pub fn measure(preview: &Preview<'_>, report: &Report, status: &Status) -> Sampl
     counters(&mut samples, preview.statistics);
     pipeline(&mut samples, preview, report);
     let mut expected = preview.query.expected_blind_spots();
-    expected.extend(status.listing_blind_spot.clone().filter(|_| status.is_listing_blind_spot_expected));
-    let forbidden = status.scan_omissions.iter().filter(|omission| matches!(omission.reason, Omitted::Forbidden(_)));
-    expected.extend(forbidden.map(|omission| omission.blind_spot.clone()));
+    expected.extend(status.expected_blind_spot(preview.query).cloned());
     // An accepted one is in neither count, or it would cancel out one that is not expected.
     let expected = expected.iter().filter(|spot| report.blind_spots.contains(spot)).count();
     samples.add(&EXPECTED_BLIND_SPOTS, &[], expected as f64);

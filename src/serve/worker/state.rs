@@ -9,7 +9,7 @@ use super::watermarks::{NORMAL_LAG, Watermarks};
 use super::{Events, JournalEntry, Loss, Options, SourceBatch, SourceCheckpoint, SourceId, Statistics};
 use crate::audit::{MAX_START_DIFFERENCE, Servers};
 use crate::engine::{self, Engine, Event, Gap, GapCause, Input, Query, Watermark};
-use crate::model::{BlindSpot, Duration, Fact, Finding, Observation, Time};
+use crate::model::{BlindSpot, Duration, Fact, Finding, Observation, Tie, Time};
 
 /// API servers hold a batch for this long, so the others may have lost events this far past the first that comes.
 const BATCH_WAIT: Duration = Duration::seconds(30);
@@ -26,8 +26,10 @@ pub struct State {
     pub(super) file_starts: Option<Servers>,
     pub(super) latest_loss: Option<Loss>,
     pub(super) transitions: Vec<Finding>,
-    /// It is shown until the log has caught up with the first listing, and is not stored.
-    pub(super) scan: Option<Box<Engine>>,
+    /// The engine that watches feed. It is shown in place of the other until a log has caught up with it.
+    pub(super) watch: Option<Box<Engine>>,
+    /// What that knew of controllers when it ended, for live reads to go on from.
+    pub(super) ties: Vec<Tie>,
     pub(super) listing_guard: ListingGuard,
     pub(super) engine_options: engine::Options,
 }
@@ -37,6 +39,8 @@ pub struct Preview<'a> {
     pub query: &'a Query<'a>,
     pub watermarks: &'a Watermarks,
     pub statistics: &'a Statistics,
+    pub(super) has_events: bool,
+    pub(super) has_watch: bool,
     clocks: &'a Clocks,
     latest_loss: Option<&'a Loss>,
 }
@@ -53,7 +57,8 @@ impl State {
             file_starts: Some(Servers::default()),
             latest_loss: None,
             transitions: Vec::new(),
-            scan: None,
+            watch: None,
+            ties: Vec::new(),
             listing_guard: ListingGuard::default(),
             engine_options: engine::Options::default(),
         }
@@ -63,6 +68,7 @@ impl State {
         let settings = options.settings.clone();
         self.engine_options = engine::Options { settings, has_live_reads, emits_events: true, pinned_names: None };
         self.engine.configure(&self.engine_options);
+        self.configure_watch();
         self.watermarks.timeout = options.source_timeout;
     }
 
@@ -87,7 +93,7 @@ impl State {
                 self.clocks = Clocks::default();
             }
             JournalEntry::Listing(listing) => {
-                if self.listing_guard.admits(&listing) {
+                if self.has_use_for(&listing) && self.listing_guard.admits(&listing) {
                     self.engine.handle(Input::Listing(listing));
                 }
             }
@@ -96,10 +102,12 @@ impl State {
                     self.engine.handle(Input::LiveRead(key, check));
                 }
             }
+            JournalEntry::Watch(update) => self.apply_watched(update),
+            JournalEntry::WatchEnded { is_kept } => self.end_watch(is_kept),
             JournalEntry::Dismissal { key, reason, by } => {
                 self.catch_up();
-                if let Some(scan) = &mut self.scan {
-                    scan.handle(Input::Dismissal { key: key.clone(), reason: reason.clone(), by: by.clone() });
+                if let Some(watch) = &mut self.watch {
+                    watch.handle(Input::Dismissal { key: key.clone(), reason: reason.clone(), by: by.clone() });
                 }
                 self.engine.handle(Input::Dismissal { key, reason, by });
             }
@@ -110,14 +118,16 @@ impl State {
     /// How often this is called changes no finding, so it needs no journal entry.
     pub(super) fn preview<T>(&mut self, read: impl FnOnce(&Preview<'_>) -> T) -> T {
         self.catch_up();
-        let Self { engine, watermarks, clocks, statistics, latest_loss, scan, .. } = self;
-        scan.take_if(|_| engine.query().judged().is_some() && !engine.query().has_waiting_listing());
+        let (has_events, has_watch, shows_watch) = (self.has_events(), self.watch.is_some(), self.shows_watch());
+        let Self { engine, watermarks, clocks, statistics, latest_loss, watch, .. } = self;
+        let latest_loss = latest_loss.as_ref();
         let show = |query: &Query<'_>| {
-            read(&Preview { query, watermarks, clocks, statistics, latest_loss: latest_loss.as_ref() })
+            read(&Preview { query, watermarks, clocks, statistics, latest_loss, has_events, has_watch })
         };
-        match scan {
-            Some(scan) => scan.preview_for(engine, show),
-            None => engine.preview(show),
+        match watch {
+            // It judges each moment that is whole, and what has come since may be half of one.
+            Some(watch) if shows_watch => show(&watch.query()),
+            _ => engine.preview(show),
         }
     }
 
@@ -146,9 +156,13 @@ impl State {
         self.clocks.by_server.retain(|name, _| self.watermarks.has_server(name));
         if self.listing_guard.refuses(&self.engine.query(), self.watermarks.slowest()) {
             self.engine.handle(Input::AnswersWithdrawn);
-            self.scan = None;
+            self.end_watch(false);
         }
         self.engine.advance(self.watermarks.slowest());
+        // With no credentials there is no lister to say when the log has caught up.
+        if !self.engine_options.has_live_reads && self.query().judged().is_some() {
+            self.end_watch(true);
+        }
     }
 
     /// What the last origin sent was never this cluster's, so it is dropped. Sources keep their positions.
@@ -243,17 +257,28 @@ impl State {
         }
     }
 
-    fn catch_up(&mut self) {
+    pub(super) fn catch_up(&mut self) {
         self.engine.catch_up(self.watermarks.slowest());
         self.poll_events();
     }
 
     fn poll_events(&mut self) {
+        let shows_watch = self.shows_watch();
         while let Some(event) = self.engine.poll_event() {
-            self.statistics.count(&event);
-            if let Event::FindingOpened(finding) | Event::FindingResolved(finding) = event {
-                self.transitions.push(*finding);
+            // While both engines run, they tell of the same findings and deletions.
+            if !shows_watch || matches!(event, Event::QuotaDenied { .. }) {
+                self.count(event);
             }
+        }
+        while let Some(event) = self.watch.as_mut().and_then(|watch| watch.poll_event()) {
+            self.count(event);
+        }
+    }
+
+    fn count(&mut self, event: Event) {
+        self.statistics.count(&event);
+        if let Event::FindingOpened(finding) | Event::FindingResolved(finding) = event {
+            self.transitions.push(*finding);
         }
     }
 }

@@ -8,7 +8,17 @@ use crate::model::schema::{self, Record};
 use crate::model::{Incompatible, Stored, stored};
 use crate::serve::state::Snapshot;
 
-stored! { enum JournalEntry { Events(it), Listing(it), LiveReads(it), Dismissal { key, reason, by }, Interruption(it) } }
+stored! {
+    enum JournalEntry {
+        Events(it),
+        Listing(it),
+        LiveReads(it),
+        Dismissal { key, reason, by },
+        Interruption(it),
+        Watch(it),
+        WatchEnded { is_kept },
+    }
+}
 stored! { struct Progress { first, watermark, has_heartbeat, is_successor, renewals, cadence } }
 stored! { struct ServerClock { newest, error, writes } }
 stored! { struct Events { batches, incomplete_until, loss } }
@@ -31,7 +41,8 @@ impl Snapshot for State {
             file_starts,
             latest_loss,
             transitions: _,
-            scan: _,
+            watch,
+            ties,
             listing_guard: _,
             engine_options: _,
         } = self;
@@ -44,14 +55,31 @@ impl Snapshot for State {
             checkpoints: checkpoints.save(),
             file_starts: file_starts.save(),
             latest_loss: latest_loss.save(),
+            ties: ties.save(),
         }));
         engine.save(put);
+        if let Some(watch) = watch {
+            watch.save_watching(put);
+        }
     }
 
     fn load(&mut self, record: Record) -> Result<(), Incompatible> {
-        let Record::Worker(worker) = record else { return self.engine.load(record) };
-        let schema::Worker { watermarks, clocks, interruption, statistics, checkpoints, file_starts, latest_loss } =
-            worker;
+        if matches!(record, Record::Watch(_)) {
+            self.watch = Some(Box::default());
+        }
+        let Record::Worker(worker) = record else {
+            return self.watch.as_deref_mut().unwrap_or(&mut self.engine).load(record);
+        };
+        let schema::Worker {
+            watermarks,
+            clocks,
+            interruption,
+            statistics,
+            checkpoints,
+            file_starts,
+            latest_loss,
+            ties,
+        } = worker;
         for (source, checkpoint) in &checkpoints {
             check_keys(source, checkpoint)?;
         }
@@ -62,6 +90,7 @@ impl Snapshot for State {
         self.checkpoints = Stored::load(checkpoints)?;
         self.file_starts = Stored::load(file_starts)?;
         self.latest_loss = Stored::load(latest_loss)?;
+        self.ties = Stored::load(ties)?;
         Ok(())
     }
 }

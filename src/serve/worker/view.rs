@@ -6,7 +6,6 @@ use std::time::Instant;
 use super::samples;
 use super::state::Preview;
 use crate::engine::{Engine, Query};
-use crate::model::snapshot::{Omission, Omitted};
 use crate::model::{BlindSpot, ObjectKey};
 use crate::report::Report;
 use crate::serve::metrics::Samples;
@@ -16,6 +15,8 @@ const MAX_LIVE_READS: usize = 200;
 
 pub struct View {
     pub has_events: bool,
+    /// Watches feed the cluster, and no log has taken over yet.
+    pub has_watch: bool,
     pub report: Report,
     pub samples: Samples,
     /// These overdue deletions wait for the API server to confirm them.
@@ -34,8 +35,7 @@ pub struct Status {
     pub listing_blind_spot: Option<BlindSpot>,
     /// The lister lacks only what it has not been granted.
     pub is_listing_blind_spot_expected: bool,
-    /// What the scan that stands in for the log, if one does, could not read.
-    pub scan_omissions: Vec<Omission>,
+    pub watch: WatchStatus,
     /// The last listing has been withdrawn, so the next should not wait for its interval.
     pub needs_listing: bool,
     /// What cannot be read about a deletion that is overdue.
@@ -44,26 +44,59 @@ pub struct Status {
     pub last_delivery: Option<Instant>,
 }
 
+#[derive(Clone, Default, PartialEq)]
+pub struct WatchStatus {
+    /// Why the watch is behind.
+    pub fault: Option<BlindSpot>,
+    /// What makes it slower than it could be.
+    pub remark: Option<BlindSpot>,
+}
+
 impl Status {
-    /// Whether the last listing failed in a way that the config file does not accept. Forbidden kinds do not count.
+    /// What keeps the cluster from being read at present, by the watches if they are shown and else by the lister.
+    pub fn read_fault(&self, query: &Query<'_>) -> Option<&BlindSpot> {
+        if query.is_watching() { self.watch.fault.as_ref() } else { self.listing_blind_spot.as_ref() }
+    }
+
+    /// The blind spots of reading the cluster that are no sign of a fault.
+    pub fn expected_blind_spot(&self, query: &Query<'_>) -> Option<&BlindSpot> {
+        if query.is_watching() {
+            return self.watch.remark.as_ref();
+        }
+        self.listing_blind_spot.as_ref().filter(|_| self.is_listing_blind_spot_expected)
+    }
+
+    pub fn read_blind_spots(&self, query: &Query<'_>) -> impl Iterator<Item = BlindSpot> {
+        let remark = self.watch.remark.as_ref().filter(|_| query.is_watching());
+        self.read_fault(query).into_iter().chain(remark).cloned()
+    }
+
+    /// Whether reading has failed in a way that the config file does not accept. Forbidden kinds do not count.
     pub fn has_failed_listing(&self, cluster: &str, query: &Query<'_>) -> bool {
-        let of_listing = self.listing_blind_spot.as_ref().filter(|_| !self.is_listing_blind_spot_expected);
-        let is_scan_shown = query.listed_objects().is_some();
-        let has_failed = |omission: &&Omission| is_scan_shown && matches!(omission.reason, Omitted::Failed(_));
-        let of_scan = self.scan_omissions.iter().filter(has_failed).map(|omission| &omission.blind_spot);
+        let fault = self.read_fault(query).filter(|fault| Some(*fault) != self.expected_blind_spot(query));
         let acceptance = |spot| query.settings().accepted.of_blind_spot(cluster, spot, query.judged()?);
-        of_listing.into_iter().chain(of_scan).any(|spot| acceptance(spot).is_none())
+        fault.into_iter().chain(query.failed_reads()).any(|spot| acceptance(spot).is_none())
     }
 }
 
 impl View {
+    pub fn is_only_watched(&self) -> bool {
+        self.has_watch && !self.has_events
+    }
+
+    /// Whether anything has been heard of the cluster.
+    pub fn is_in_use(&self) -> bool {
+        self.has_events || self.has_watch
+    }
+
     pub(super) fn new(name: &str, preview: &Preview<'_>, status: Status) -> Self {
-        let has_events = preview.query.clock().is_some();
+        let Preview { has_events, has_watch, .. } = *preview;
         if let Some(reason) = &status.withheld {
             let mut report = Report::new(&Engine::default().query(), name, None);
             report.blind_spots = vec![reason.clone()];
             return Self {
                 has_events,
+                has_watch,
                 report,
                 samples: Samples::default(),
                 awaiting_live_read: Vec::new(),
@@ -72,7 +105,7 @@ impl View {
             };
         }
         let mut report = Report::new(preview.query, name, None);
-        report.blind_spots.extend(preview.source_blind_spots().chain(status.listing_blind_spot.clone()));
+        report.blind_spots.extend(preview.source_blind_spots().chain(status.read_blind_spots(preview.query)));
         report.blind_spots.extend(status.live_read_blind_spot.clone());
         report.listing_failed = status.has_failed_listing(name, preview.query);
         // The lister and the inspector may both have found that the credentials are another cluster's.
@@ -80,6 +113,7 @@ impl View {
         report.accept(&preview.query.settings().accepted);
         Self {
             has_events,
+            has_watch,
             samples: samples::measure(preview, &report, &status),
             report,
             awaiting_live_read: preview.query.awaiting_live_read().take(MAX_LIVE_READS).collect(),

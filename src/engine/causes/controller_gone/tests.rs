@@ -63,7 +63,7 @@ fn an_event_names_the_operator_in_the_namespace_that_its_crd_gives() {
 fn a_lease_names_the_operator() {
     let mut snapshot = snapshot(&cluster(&[]).replace("DELETED", "2026-01-01T00:10:00Z"));
     let (key, holder) = (Resource::LEASES.named("works", "4f2a.example.com"), "factory-5d8976b685-m2vrn_1".into());
-    snapshot.notes.push(Note::Lease(HeldLease { key, holder, renewed: at(300), is_expired: true }));
+    snapshot.notes.push(Note::Lease(HeldLease { key, holder, renewed: at(300), expires: at(345), is_expired: true }));
     let engine = Engine::of_snapshot(&Options::default(), snapshot);
     assert_eq!(engine.query().diagnosis(&widget()).unwrap().roots, [factory()]);
 }

@@ -278,6 +278,10 @@ impl Cluster {
 
     /// The end of a Namespace or a CRD shows that whatever we still hold for it is gone too.
     fn clear_contents(&mut self, key: &ObjectKey, request: &Arc<Request>) {
+        // Watches report each end themselves, and a forced namespace leaves its content behind.
+        if self.watch.is_some() {
+            return;
+        }
         let was_forced =
             || self.forced_removals.get(key).is_some_and(|forced_removal| forced_removal.is_namespace_finalizer);
         let contents = if key.is(&Resource::NAMESPACES) && !was_forced() {

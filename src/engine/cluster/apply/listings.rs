@@ -71,7 +71,7 @@ impl Cluster {
     }
 
     /// Says whether it changed anything that a rule goes by.
-    fn store_listed_item(&mut self, item: Listed, request: &Arc<Request>, settings: &Settings) -> bool {
+    pub(super) fn store_listed_item(&mut self, item: Listed, request: &Arc<Request>, settings: &Settings) -> bool {
         let key = item.state.key.clone();
         let gist = |object: &Object| {
             (object.deletion.is_some(), object.finalizer_names(), object.charge().cloned(), object.is_spent())
@@ -110,18 +110,22 @@ impl Cluster {
                 self.objects.touch_namespace(&name);
             }
         }
-        // A child whose namespace is not there has been without it since it was made.
-        for (key, namespace, created) in std::mem::take(&mut self.backdated) {
-            if self.objects.namespace_state(&namespace).is_none() {
-                self.objects.touch_at(&key, created.min(request.at));
-            }
-        }
+        self.date_children_without_namespace(request.at);
         if scope == ListingScope::Exact {
             let is_fresh = |resource: &&Resource| {
                 self.listings.time_of(resource).is_some_and(|at| self.coverage.is_unbroken_since(at))
             };
             let fresh: Vec<_> = CHARGED.iter().filter(is_fresh).cloned().collect();
             self.trust_usage(&fresh, request);
+        }
+    }
+
+    /// A child whose namespace is not there has been without it since it was made.
+    pub(super) fn date_children_without_namespace(&mut self, now: Time) {
+        for (key, namespace, created) in std::mem::take(&mut self.backdated) {
+            if self.objects.namespace_state(&namespace).is_none() {
+                self.objects.touch_at(&key, created.min(now));
+            }
         }
     }
 }

@@ -8,6 +8,7 @@ pub mod preview;
 mod racing_deletes;
 mod snapshot;
 mod stored;
+mod watched;
 pub mod write;
 pub mod writes;
 
@@ -23,6 +24,7 @@ impl Cluster {
         self.listings.has_live_reads = options.has_live_reads;
         self.occurrences = options.emits_events.then(Vec::new);
         self.pinned_names.clone_from(&options.pinned_names);
+        self.resurvey();
     }
 
     /// Notes that the log has reached this time. It returns whether that has withdrawn a gap.

@@ -19,9 +19,7 @@ impl Cluster {
         for (kind, resource) in &kinds {
             self.objects.learn_kind(kind, resource);
         }
-        // What a log may leave out is in plain sight here.
-        (self.coverage.status_writes, self.coverage.pod_status, self.coverage.events) = (true, true, true);
-        self.coverage.quota_status = true;
+        self.coverage.show_every_status();
         // A terminating CRD would have its objects' deletions predicted, if they were there before it.
         listings.sort_by_key(|listing| listing.resource != Resource::CRDS);
         for listing in listings {

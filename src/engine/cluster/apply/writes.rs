@@ -105,7 +105,7 @@ impl Cluster {
     }
 
     fn note_new_mark(&mut self, key: &ObjectKey, request: &Arc<Request>) {
-        if key.is(&Resource::CRDS) {
+        if key.is(&Resource::CRDS) && self.watch.is_none() {
             self.delete_instances(key, request);
         }
         if !key.is(&Resource::PODS) {

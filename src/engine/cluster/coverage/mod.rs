@@ -77,6 +77,11 @@ impl Coverage {
         !self.hides_controllers() && self.has_no_gap_since(at)
     }
 
+    /// What a log may leave out is in plain sight when the API server itself is read.
+    pub fn show_every_status(&mut self) {
+        (self.status_writes, self.pod_status, self.quota_status, self.events) = (true, true, true, true);
+    }
+
     pub fn hides_controllers(&self) -> bool {
         self.hidden_controllers.since().is_some()
     }

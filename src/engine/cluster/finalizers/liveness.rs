@@ -8,7 +8,7 @@ use std::sync::Arc;
 
 use super::accounts::{Account, Activity};
 use crate::engine::cluster::{Cluster, FinalizerController, Link, Object};
-use crate::model::{Duration, ObjectKey, Phase, PodToken, Request, Text, Time};
+use crate::model::{Duration, ObjectKey, Phase, PodToken, Request, Resource, Text, Time};
 
 /// client-go's leader gives up 10 seconds after its last renewal, and another replica takes over after 15.
 const MIN_LEASE_SILENCE: Duration = Duration::seconds(30);
@@ -135,6 +135,14 @@ impl Cluster {
 
     /// The same as [`Self::liveness`] for the controller manager, which removes Kubernetes' own finalizers.
     pub fn controller_manager_liveness(&self, since: Time) -> Liveness<'_> {
+        if let (Some(_), Some(survey)) = (&self.watch, &self.survey) {
+            let key = Resource::LEASES.named("kube-system", "kube-controller-manager");
+            return match (survey.lapsed(|lease| lease.key == key), self.objects.get(&key)) {
+                (Some(last_renewal), _) => Liveness::Absent(Absence::NotLeading { last_renewal }),
+                (None, Some(_)) => Liveness::Alive(SignOfLife::Request),
+                (None, None) => Liveness::Unknown,
+            };
+        }
         let Some(activity) = &self.accounts.controller_manager else { return Liveness::Unknown };
         match self.lost_lease(activity) {
             Some(absence) => Liveness::Absent(absence),

@@ -151,6 +151,15 @@ impl Objects {
         self.all.values().map(Box::as_ref).filter(|object| object.presumed_gone.is_none())
     }
 
+    pub fn count(&self) -> usize {
+        self.all.len()
+    }
+
+    /// The objects of a group have the same finalizers, and the same controllers. None of them is terminating.
+    pub fn one_of_each_guarded_group(&self) -> impl Iterator<Item = &Object> {
+        self.with_finalizers.groups().into_iter().filter_map(|group| self.get(group.first()?))
+    }
+
     pub fn namespace_state(&self, namespace: &str) -> Option<&NamespaceState> {
         self.namespaces.get(namespace)
     }

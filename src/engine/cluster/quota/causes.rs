@@ -121,7 +121,7 @@ impl Cluster {
         }
     }
 
-    fn excuse_resource(&mut self, key: &ObjectKey, cause: &DriftCause) {
+    pub(super) fn excuse_resource(&mut self, key: &ObjectKey, cause: &DriftCause) {
         if !key.namespace.is_empty()
             && let Some(namespace_state) = self.objects.namespace_state_mut(&key.namespace)
         {

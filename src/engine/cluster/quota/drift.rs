@@ -121,7 +121,7 @@ impl QuotaDrift {
         for entry in &mut self.entries {
             let used = used(&entry.key);
             let Some(quota_key) = &entry.quota_key else { continue };
-            let total = usage.total(quota_key, &quota.scopes);
+            let total = usage.total(quota_key, &quota.scopes).filter(|_| !cluster.is_unwatched(&quota_key.resource));
             entry.state = match (total, used, &entry.state) {
                 (None, ..) => DriftState::Unknown,
                 (_, None, state) => state.clone(),

@@ -8,3 +8,4 @@ pub mod key;
 mod stored;
 pub mod streaks;
 pub mod usage;
+mod watched;

@@ -87,7 +87,7 @@ impl RefusalStreak {
         self.asker.as_ref().filter(|asker| asker.is(&Resource::JOBS)).or(self.workload.as_ref())
     }
 
-    fn is_like(&self, other: &Self) -> bool {
+    pub(super) fn is_like(&self, other: &Self) -> bool {
         let is_same_asker = self.workload == other.workload && (self.workload.is_some() || self.user() == other.user());
         is_same_asker && self.resource == other.resource
     }
@@ -160,10 +160,11 @@ impl Cluster {
                 .usage;
             Some((name.clone(), used - usage.total(&counted, &quota.scopes)?))
         };
-        quoted.iter().filter_map(excess).collect::<Amounts>().positive()
+        let settled = quoted.iter().filter(|(name, _)| !self.is_unsettled(key, name));
+        settled.filter_map(excess).collect::<Amounts>().positive()
     }
 
-    fn extend_streak(&mut self, quota: &ObjectKey, streak: RefusalStreak) {
+    pub(super) fn extend_streak(&mut self, quota: &ObjectKey, streak: RefusalStreak) {
         let expiry = (streak.heard + MAX_RETRY_INTERVAL).next_multiple(Duration::minutes(1));
         self.timers.insert((expiry, Timer::Reconcile(quota.namespace.clone())));
         let streaks = &mut self.quota_drift.entry(quota.clone()).or_default().streaks;

@@ -6,6 +6,7 @@ mod by_name;
 mod departed;
 mod fate;
 mod hosted;
+mod remembered;
 
 use std::sync::Arc;
 
@@ -13,6 +14,7 @@ pub use self::by_name::{Unserved, controller_namespaces, is_name_of, unserved};
 pub use self::departed::traces_of;
 pub use self::fate::{Fate, fate, may_stop_one, stopped_heir, stopped_workload};
 pub use self::hosted::{Succession, succession};
+pub use self::remembered::ties;
 use super::{HeldObject, Moment, PendingFinalizer, sight};
 use crate::engine::cluster::{
     Absence, Cluster, Controllers, Finalizer, FinalizerController, Link, Liveness, Object, Origin,
@@ -22,10 +24,10 @@ use crate::products::is_deployment_tool;
 
 /// The programs that may remove one finalizer of one object.
 pub fn of(cluster: &Cluster, object: &Object, finalizer: &Finalizer) -> Controllers {
-    match cluster.survey() {
-        Some(survey) => Controllers { all: by_name::likeliest(cluster, survey, object, finalizer), is_guess: true },
-        None => cluster.logged_controllers(object, finalizer),
-    }
+    let Some(survey) = cluster.survey() else { return cluster.logged_controllers(object, finalizer) };
+    let likeliest = by_name::likeliest(cluster, survey, object, finalizer);
+    let former = remembered::former(cluster, survey, object, finalizer, &likeliest);
+    Controllers { all: former.unwrap_or(likeliest), is_guess: true }
 }
 
 /// How the controller has stood towards the object `key` since a time, which is normally that of its delete.

@@ -42,7 +42,7 @@ fn throttle(context: &RuleContext<'_>, key: &ObjectKey) -> Option<Duration> {
 fn check(context: &RuleContext<'_>, key: &ObjectKey) -> Option<Candidate> {
     let stuck = context.holding_quota.get(&key.namespace)?;
     charges(context, stuck, key, context.cluster.objects().get(key)?.quota()?).next()?;
-    let must_last = if sight::has_past(context.cluster) { SETTLING } else { Duration::ZERO };
+    let must_last = if sight::sees_time_pass(context.cluster) { SETTLING } else { Duration::ZERO };
     Some(Candidate::new(None, must_last, context.now))
 }
 
