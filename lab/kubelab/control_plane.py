@@ -46,6 +46,7 @@ class ControlPlane:
         self.folder = folder
         self.audit_log = folder / "audit.log"
         self.processes: dict[str, subprocess.Popen[bytes]] = {}
+        self.leader_flags: Sequence[str] = ()  # For the controller manager and the scheduler.
 
     def start_api_server(self, policy: Path, flags: Sequence[str]) -> ApiServer:
         """Starts etcd and the first API server, and does not wait for them."""
@@ -116,11 +117,13 @@ class ControlPlane:
             "--use-service-account-credentials",
             "--service-account-private-key-file=sa.key",
             f"--controllers={controllers}",
+            *self.leader_flags,
             *flags,
         )
 
     def start_scheduler(self) -> None:
-        self._spawn("kube-scheduler", f"--kubeconfig={self.kubeconfig('scheduler')}", "--secure-port=0")
+        kubeconfig = f"--kubeconfig={self.kubeconfig('scheduler')}"
+        self._spawn("kube-scheduler", kubeconfig, "--secure-port=0", *self.leader_flags)
 
     def run(self, name: str, command: Sequence[str], settings: Mapping[str, str] | None = None) -> None:
         """Starts a program that `check` watches and `stop` ends, with `settings` added to its environment."""

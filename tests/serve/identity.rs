@@ -1,4 +1,4 @@
-//! Credentials for another cluster than that of the events, and scans that stand in for a stream.
+//! Credentials for another cluster than that of the events, and reads that stand in for a stream.
 
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex};
@@ -128,19 +128,19 @@ fn a_rebuilt_cluster_is_listed_once_its_events_come_even_without_its_birth() {
 }
 
 #[test]
-fn a_scan_that_stands_in_keeps_its_blind_spots() {
+fn a_kind_that_fails_after_the_first_listing_is_a_blind_spot_of_the_watch() {
     for (status, verdict) in [(200, 0), (500, 1)] {
         let (site, is_listed) = (Site::new(), Arc::new(AtomicBool::new(false)));
-        let is_scan = is_listed.clone();
+        let has_been_listed = is_listed.clone();
         ApiServer::start(&site, "kubeconfig", move |path| {
-            if path.contains("/widgets?") && is_scan.swap(true, Ordering::Relaxed) {
+            if path.contains("/widgets?") && has_been_listed.swap(true, Ordering::Relaxed) {
                 return (status, json!({"items": []}));
             }
             cluster(&[("kube-system", "1", 0), ("shop", "2", 0)], path)
         });
         let server = site.serve(&FLAG);
         let report =
-            eventually("it is scanned", || Some(server.report()).filter(|report| !report["judgedAt"].is_null()));
+            eventually("it is judged", || Some(server.report()).filter(|report| !report["judgedAt"].is_null()));
         assert_eq!(report["blindSpots"].to_string().contains("fails to list widgets"), status == 500);
         let run = kubelimbo(&["preflight", "ns/shop", "--server", &server.url()]);
         assert_eq!(run.status, Some(verdict), "{run:?}");

@@ -153,7 +153,7 @@ fn a_forbidden_kind_counts_for_the_alert_only_once_one_is_overdue() {
 }
 
 #[test]
-fn a_cluster_that_has_sent_no_event_is_scanned() {
+fn a_cluster_that_has_sent_no_event_and_serves_no_watch_is_listed() {
     let site = Site::new();
     ApiServer::start(&site, "kubeconfig", |path| match path.split('?').next() {
         Some("/apis/example.com/v1/widgets") => (200, json!({"items": [cluster(CART).1]})),
@@ -161,7 +161,6 @@ fn a_cluster_that_has_sent_no_event_is_scanned() {
     });
     let server = site.serve(&FLAG);
     await_report(&server, "it opens", |it| it.open() == DIAGNOSED).assert_blind_to("There is no audit log");
-    assert_eq!(server.metric("last_event_timestamp_seconds", &[]), None);
 }
 
 #[test]

@@ -29,4 +29,5 @@ mod teams;
 mod tenant_views;
 mod token_files;
 mod unsettled;
+mod watch;
 mod webhook;

@@ -15,6 +15,7 @@ mod renaming;
 mod report;
 mod server;
 mod site;
+mod watched;
 
 use std::time::{Duration, Instant};
 
@@ -30,6 +31,7 @@ pub use report::{Report, amounts, items, name};
 use serde_json::{Value, json};
 pub use server::Server;
 pub use site::{Site, files_under};
+pub use watched::WatchedCluster;
 
 /// Seconds that are longer than both [`THRESHOLDS`].
 pub const LONG: i64 = 50;

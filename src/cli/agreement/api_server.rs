@@ -7,7 +7,7 @@ use axum::http::{HeaderMap, Uri, header};
 use serde_json::{Value, json};
 
 use super::storage::{Storage, items, text};
-use crate::kube_api::{self, Api, Purpose};
+use crate::kube_api::{self, Context, Purpose};
 use crate::model::snapshot::Snapshot;
 use crate::model::{ObjectKey, Resource, Time};
 

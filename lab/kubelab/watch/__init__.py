@@ -1,0 +1,1 @@
+"""Holds a server that has no audit stream against a replay of the full log."""
