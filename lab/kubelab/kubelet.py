@@ -9,9 +9,10 @@ The environment of a pod's first container says how it behaves:
 
 import itertools
 import time
+from contextlib import suppress
 from threading import Event
 
-from kubelab.api import Client
+from kubelab.api import REQUEST_ERRORS, Client
 from kubelab.clock import micro_timestamp, timestamp
 from kubelab.controller import Program, Retry, control, in_background
 from kubelab.kinds import path
@@ -57,7 +58,8 @@ class Kubelet:
         lease = self.api.create(make("Lease", "kube-node-lease", self.name, spec=spec))
         while not self.off.wait(10):
             lease["spec"]["renewTime"] = micro_timestamp()
-            lease = self.api.update(lease)
+            with suppress(*REQUEST_ERRORS):  # The API server may be restarting.
+                lease = self.api.update(lease)
 
     def _sync(self, pod: Obj) -> None:
         uid, settings = pod["metadata"]["uid"], environment(pod)

@@ -3,7 +3,7 @@
 use serde_json::json;
 
 use crate::support::objects::{CLEANUP, Object, namespace, pod, quota, widget, widget_definition};
-use crate::support::{Log, Report, Server, Site, User, WatchedCluster, eventually, items, kubelimbo, take, time};
+use crate::support::{Log, Report, Server, Site, User, WatchedCluster, eventually, items, take, time};
 
 const FLAGS: [&str; 4] = ["--kubeconfig", "kubeconfig", "--context", "toy"];
 const WATCHING: &str = "there is no audit stream; watching the cluster";
@@ -72,7 +72,7 @@ fn a_deletion_opens_at_its_threshold_and_resolves_at_its_end_with_no_further_lis
     report.assert_blind_to("There is no audit log");
     assert_eq!(unexpected_blind_spots(&server), 0.0);
     assert!(server.metric("last_event_timestamp_seconds", &[]).is_some());
-    assert!(server.api().get("/api/v1/clusters").ok().contains(r#""state":"live""#));
+    assert_eq!(report["watched"], true);
 
     cluster.storage().remove(&cart());
     await_report(&server, "it resolves", |report| report.resolved() == [OPERATOR_GONE] && report.open().is_empty());
@@ -139,7 +139,7 @@ fn what_ends_during_an_outage_is_never_overdue() {
     cluster.storage().is_down = true;
     await_report(&server, "it is named", |report| report["blindSpots"].to_string().contains("cannot be read"));
     assert_eq!(unexpected_blind_spots(&server), 1.0);
-    assert_eq!(kubelimbo(&["findings", "--server", &server.url(), "--fail-on-findings"]).status, Some(2));
+    assert_eq!(server.report()["listingFailed"], true);
     let mut storage = cluster.storage();
     storage.remove(&cart());
     storage.compact();

@@ -23,7 +23,7 @@ use self::mirror::Mirror;
 use super::worker::{ClusterWorker, JournalEntry, Rejection, WatchStatus};
 use crate::kube_api::watch::{Contents, Signal};
 use crate::kube_api::{Api, Discovery};
-use crate::model::snapshot::Omission;
+use crate::model::snapshot::{Omission, Omitted};
 use crate::model::{BlindSpot, Resource, Text, Time, WatchChange, WatchUpdate};
 
 /// A stream that works has usually sent something by then.
@@ -118,6 +118,8 @@ impl<'a> Watcher<'a> {
             last_current: None,
             latest: worker.read(|state| state.watched_until()).await?.unwrap_or(Time::MIN),
         };
+        // What was stored may be old.
+        watcher.show_status().await;
         let mut steps = interval(STEP);
         steps.set_missed_tick_behavior(MissedTickBehavior::Delay);
         while is_wanted(worker) {
@@ -228,7 +230,10 @@ impl<'a> Watcher<'a> {
 
     fn report_served(&mut self) {
         let Some(discovery) = &self.discovery else { return };
-        let (kinds, omissions) = (discovery.kinds(), self.feeds.unread().omissions(discovery));
+        let (kinds, mut omissions) = (discovery.kinds(), self.feeds.unread().omissions(discovery));
+        for omission in omissions.iter_mut().filter(|omission| matches!(omission.reason, Omitted::Failed(_))) {
+            "Fix what the message names. kubelimbo tries again every minute.".clone_into(&mut omission.blind_spot.remedy);
+        }
         let report = Some(Served { kinds: kinds.clone(), blind_spots: Omission::blind_spots(&omissions) });
         if report != self.reported {
             self.reported = report;

@@ -88,8 +88,12 @@ impl EngineLoop {
     fn perform(&mut self, task: Task) {
         match task {
             Task::Apply(entry) => {
-                if matches!(&entry, JournalEntry::Events(it) if it.batches.iter().any(|it| !it.observations.is_empty()))
-                {
+                let is_news = match &entry {
+                    JournalEntry::Events(events) => events.batches.iter().any(|batch| !batch.observations.is_empty()),
+                    JournalEntry::Watch(update) => update.is_current,
+                    _ => false,
+                };
+                if is_news {
                     self.status.last_delivery = Some(Instant::now());
                 }
                 self.state.apply(entry);
