@@ -110,8 +110,8 @@ tests:
         exp_alerts:
           - exp_labels: {severity: warning, cluster: prod}
             exp_annotations:
-              summary: kubelimbo has never had an audit event from prod
-              description: It is running, but nothing reaches it, so it can find nothing.
+              summary: kubelimbo has never heard from prod
+              description: It is running, but it has had no audit event and cannot watch the cluster, so it can find nothing.
               runbook: docs/runbooks.md#kubelimbonoevents
       - {alertname: KubelimboBlindSpots, eval_time: 65m}
       - {alertname: KubelimboNoEvents, eval_time: 72m}
@@ -128,8 +128,8 @@ tests:
         exp_alerts:
           - exp_labels: {severity: warning, cluster: east}
             exp_annotations:
-              summary: The audit stream of east has stalled
-              description: The newest event is 21m 0s old. No finding opens or resolves until more come.
+              summary: The audit stream or the watch of east has stalled
+              description: Nothing has been heard for 21m 0s. No finding opens or resolves until that ends.
               runbook: docs/runbooks.md#kubelimbostreamstalled
       - alertname: KubelimboSourceLagging
         eval_time: 16m

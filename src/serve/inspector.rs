@@ -7,7 +7,7 @@ use tokio::time::{Instant, sleep};
 
 use super::identity::{self, IdentityError};
 use crate::engine::{self, Engine, Mismatch};
-use crate::kube_api::{Api, Discovery, Inspection, Presence, RequestError, Unread};
+use crate::kube_api::{Api, Discovery, Inspection, Presence, RequestError, Unread, advise_grant};
 use crate::model::snapshot::Note;
 use crate::model::wording::list;
 use crate::model::{BlindSpot, ExistenceCheck, ObjectKey, ObjectState};
@@ -198,13 +198,9 @@ impl Round {
 fn blind_spot(unread: &Unread) -> Option<BlindSpot> {
     let forbidden = unread.forbidden.iter().map(|resource| format!("{resource} (forbidden)"));
     let what = list(unread.failures().chain(forbidden));
-    let remedy = if unread.failed.is_empty() {
-        "Grant get and list on them."
-    } else {
-        "Fix each error, and grant get and list on what is forbidden."
-    };
+    let fix = if unread.failed.is_empty() { "" } else { "Fix each error. " };
     (!what.is_empty()).then(|| BlindSpot {
         summary: format!("A deletion is overdue, and {what} cannot be read. That may hide its cause, or its end."),
-        remedy: remedy.to_owned(),
+        remedy: format!("{fix}{}", advise_grant(&unread.forbidden)).trim_end().to_owned(),
     })
 }

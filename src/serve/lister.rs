@@ -6,10 +6,10 @@ use std::time::Duration;
 use tokio::time::{Instant, sleep};
 
 use super::identity::{self, IdentityError, log_mismatch};
-use crate::kube_api::{Api, ListRequest, MAX_LIST_TRIES, RequestError, is_listed, place_in_order};
+use crate::kube_api::{Api, ListRequest, MAX_LIST_TRIES, RequestError, advise_grant, is_listed, place_in_order};
 use crate::model::wording::list;
-use crate::model::{BlindSpot, Listed, Listing, ListingScope, ObjectKey};
-use crate::products::is_sensitive;
+use crate::model::{BlindSpot, Listed, Listing, ListingScope, ObjectKey, Resource};
+use crate::products::{holds_credentials, is_sensitive};
 use crate::serve::worker::{ClusterWorker, JournalEntry, State, View};
 
 const RETRY_AFTER: Duration = Duration::from_secs(15);
@@ -33,7 +33,7 @@ impl From<RequestError> for ListError {
 /// What a listing had to leave out.
 #[derive(Default)]
 struct Unlisted {
-    forbidden: Vec<String>,
+    forbidden: Vec<Resource>,
     failed: Vec<String>,
 }
 
@@ -120,13 +120,15 @@ fn cannot_list(what: &str, remedy: &str) -> BlindSpot {
 
 impl Unlisted {
     fn blind_spot(self) -> Option<BlindSpot> {
+        const FIX: &str = "Fix the error, or the APIService that `kubectl get apiservices` shows as unavailable.";
         let remedy = match (self.forbidden.is_empty(), self.failed.is_empty()) {
             (true, true) => return None,
-            (false, true) => "Grant get and list on them, or ignore this if they do not matter.",
-            (true, false) => "Fix the error, or the APIService that `kubectl get apiservices` shows as unavailable.",
-            (false, false) => "Fix each error, and grant get and list on what is forbidden.",
+            (false, true) => format!("Ignore this if they do not matter. {}", advise_grant(&self.forbidden)),
+            (true, false) => FIX.to_owned(),
+            (false, false) => format!("{FIX} {}", advise_grant(&self.forbidden)),
         };
-        Some(cannot_list(&list(self.failed.into_iter().chain(self.forbidden)), remedy))
+        let forbidden = self.forbidden.iter().map(|resource| format!("{resource} (forbidden)"));
+        Some(cannot_list(&list(self.failed.into_iter().chain(forbidden)), &remedy))
     }
 }
 
@@ -152,10 +154,9 @@ async fn list_everything(api: &Api, worker: &ClusterWorker) -> Result<Unlisted, 
             Ok(count) => objects += count,
             Err(error @ (ListError::NotStored | ListError::Identity(_))) => return Err(error),
             // Withholding these is the advice, so it is nothing to warn of.
-            Err(ListError::Request(RequestError::Forbidden)) if is_sensitive(&resource) => {}
-            Err(ListError::Request(RequestError::Forbidden)) => {
-                unlisted.forbidden.push(format!("{resource} (forbidden)"))
-            }
+            Err(ListError::Request(RequestError::Forbidden))
+                if holds_credentials(&resource) || is_sensitive(&resource) => {}
+            Err(ListError::Request(RequestError::Forbidden)) => unlisted.forbidden.push(resource),
             Err(ListError::Request(error)) => unlisted.failed.push(format!("{resource} ({error})")),
         }
     }

@@ -461,8 +461,8 @@ groups:
         for: 30m
         labels: {severity: warning}
         annotations:
-          summary: kubelimbo has never had an audit event from {{ $labels.cluster }}
-          description: It is running, but nothing reaches it, so it can find nothing.
+          summary: kubelimbo has never heard from {{ $labels.cluster }}
+          description: It is running, but it has had no audit event and cannot watch the cluster, so it can find nothing.
           runbook: docs/runbooks.md#kubelimbonoevents
 
       - alert: KubelimboStreamStalled
@@ -474,8 +474,8 @@ groups:
         for: 5m
         labels: {severity: warning}
         annotations:
-          summary: The audit stream of {{ $labels.cluster }} has stalled
-          description: The newest event is {{ humanizeDuration $value }} old. No finding opens or resolves until more come.
+          summary: The audit stream or the watch of {{ $labels.cluster }} has stalled
+          description: Nothing has been heard for {{ humanizeDuration $value }}. No finding opens or resolves until that ends.
           runbook: docs/runbooks.md#kubelimbostreamstalled
 
       - alert: KubelimboSourceLagging

@@ -51,7 +51,7 @@ declare! {
     EVENTS: COUNTER "kubelimbo_events_total" ["source", "outcome"]
         "Audit events received: accepted, late, duplicate or malformed.";
     LAST_EVENT: GAUGE "kubelimbo_last_event_timestamp_seconds" []
-        "The newest believable stageTimestamp.";
+        "The time of the newest audit event, or of the last moment at which the watch was current.";
     JUDGED: GAUGE "kubelimbo_judged_timestamp_seconds" []
         "The event time that findings are as of.";
     SOURCE_LAG: GAUGE "kubelimbo_source_lag_seconds" ["source", "name"]

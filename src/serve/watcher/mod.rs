@@ -232,7 +232,8 @@ impl<'a> Watcher<'a> {
         let Some(discovery) = &self.discovery else { return };
         let (kinds, mut omissions) = (discovery.kinds(), self.feeds.unread().omissions(discovery));
         for omission in omissions.iter_mut().filter(|omission| matches!(omission.reason, Omitted::Failed(_))) {
-            "Fix what the message names. kubelimbo tries again every minute.".clone_into(&mut omission.blind_spot.remedy);
+            "Fix what the message names. kubelimbo tries again every minute."
+                .clone_into(&mut omission.blind_spot.remedy);
         }
         let report = Some(Served { kinds: kinds.clone(), blind_spots: Omission::blind_spots(&omissions) });
         if report != self.reported {
