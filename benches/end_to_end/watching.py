@@ -88,4 +88,4 @@ if __name__ == "__main__":
     try:
         main()
     except host.LabError as error:
-        sys.exit(f"watch.py: {error}")
+        sys.exit(f"watching.py: {error}")
