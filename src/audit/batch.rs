@@ -28,7 +28,7 @@ pub struct Batch {
 
 impl Batch {
     pub fn of(block: &Block, scanner: &mut Scanner, limits: Limits) -> Self {
-        let mut batch = Self::default();
+        let mut batch = Self { observations: Vec::with_capacity(2 * plain::GROUP), ..Self::default() };
         batch.add_all(block.records(), scanner, limits);
         batch
     }
@@ -51,21 +51,25 @@ impl Batch {
     /// Adds records, each with the number of lines that it has taken. It is quicker than adding each alone.
     pub fn add_all<'a>(
         &mut self,
-        records: impl Iterator<Item = (u64, Line<'a>)>,
+        mut records: impl Iterator<Item = (u64, Line<'a>)>,
         scanner: &mut Scanner,
         limits: Limits,
     ) {
-        let mut records = records.peekable();
-        while records.peek().is_some() {
-            let group: Vec<_> = records.by_ref().take(plain::GROUP).collect();
-            let whole = group.iter().map(|(_, line)| if let Line::Whole(bytes) = line { *bytes } else { &[] });
-            let observations = plain::of_records(&whole.collect::<Vec<_>>(), scanner, limits);
+        let (mut group, mut whole) = (Vec::with_capacity(plain::GROUP), Vec::with_capacity(plain::GROUP));
+        loop {
+            group.extend(records.by_ref().take(plain::GROUP));
+            if group.is_empty() {
+                return;
+            }
+            whole.clear();
+            whole.extend(group.iter().map(|(_, line)| if let Line::Whole(bytes) = line { *bytes } else { &[] }));
+            let observations = plain::of_records(&whole, scanner, limits);
             self.observations.reserve(group.len());
-            for ((lines, line), observation) in group.iter().zip(observations) {
+            for ((lines, line), observation) in group.drain(..).zip(observations) {
                 self.lines += lines;
                 match observation {
-                    Some(observation) => self.event(observation, None, None),
-                    None => audit::record(line, scanner, limits, self),
+                    Some((observation, cluster)) => self.event(observation, cluster.as_ref(), None),
+                    None => audit::record(&line, scanner, limits, self),
                 }
             }
         }
@@ -88,6 +92,9 @@ impl Batch {
     /// come from the log, so they may hold any character.
     pub fn by_cluster(&mut self) -> Vec<(Option<Text>, Vec<Observation>)> {
         let mut rest = std::mem::take(&mut self.observations);
+        if self.clusters.is_empty() {
+            return if rest.is_empty() { Vec::new() } else { vec![(None, rest)] };
+        }
         let mut groups: BTreeMap<_, Vec<_>> = BTreeMap::new();
         for (start, cluster) in std::mem::take(&mut self.clusters).into_iter().rev() {
             groups.entry(cluster).or_default().extend(rest.drain(start.min(rest.len())..).rev());
@@ -112,15 +119,17 @@ pub struct BatchMark {
     extent: Extent,
 }
 
-impl From<Observation> for Batch {
-    fn from(observation: Observation) -> Self {
-        Self { observations: vec![observation], lines: 1, ..Self::default() }
+impl From<plain::Named> for Batch {
+    fn from((observation, cluster): plain::Named) -> Self {
+        let clusters = cluster.map(|name| (0, Some(name))).into_iter().collect();
+        Self { observations: vec![observation], lines: 1, clusters, ..Self::default() }
     }
 }
 
 impl Sink for Batch {
     type Mark = BatchMark;
 
+    #[inline]
     fn event(&mut self, observation: Observation, cluster: Option<&Text>, server: Option<&str>) {
         if let Some(server) = server {
             self.servers.note(server, observation.at);

@@ -5,11 +5,26 @@
 //! [`Event`]: https://github.com/kubernetes/kubernetes/blob/master/staging/src/k8s.io/apiserver/pkg/apis/audit/v1/types.go
 
 use std::borrow::Cow;
-use std::ops::ControlFlow;
 
 use super::envelope::cluster_name;
-use super::json::{Json, JsonError};
+use super::json::{Json, JsonError, Layout};
 use crate::model::{Text, Time};
+
+/// Of the keys that are wanted, the last five are in old logs or are added by shippers.
+#[rustfmt::skip]
+const EVENT: Layout<19, 16> = Layout::after(
+    r#"{"kind":"Event","apiVersion":"audit.k8s.io/v1""#,
+    [
+        "auditID", "stage", "requestURI", "verb", "user", "impersonatedUser", "userAgent", "objectRef", "responseStatus",
+        "requestObject", "responseObject", "requestReceivedTimestamp", "stageTimestamp", "annotations", "timestamp",
+        "cluster", "cluster_name", "openshift", "_raw",
+    ],
+    [
+        "level", "auditID", "stage", "requestURI", "verb", "user", "impersonatedUser", "sourceIPs", "userAgent",
+        "objectRef", "responseStatus", "requestObject", "responseObject", "requestReceivedTimestamp", "stageTimestamp",
+        "annotations",
+    ],
+);
 
 /// Why a record was skipped. Reading can always go on. No message quotes the record, which may hold a secret.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -70,43 +85,17 @@ pub struct AuditEvent<'a> {
     pub whole: Json<'a>,
     pub written_id: Json<'a>,
     pub written_at: Json<'a>,
-    /// The key that a shipper has added to name the cluster, and the one that OpenShift's has.
-    origin: [Json<'a>; 2],
+    /// The name that a shipper, or OpenShift's collector, has added for the cluster.
+    cluster: Option<Json<'a>>,
 }
 
 impl<'a> AuditEvent<'a> {
     pub(super) fn parse(json: Json<'a>) -> Result<Self, RecordError> {
-        let [mut id, mut stage, mut at, mut old_style_time, mut verb, mut received, mut uri] = [json.absent(); 7];
-        let [mut user, mut impersonated, mut user_agent, mut object_ref] = [json.absent(); 4];
-        let [mut status, mut request, mut response, mut annotations] = [json.absent(); 4];
-        let [mut cluster, mut openshift, mut splunk_text] = [json.absent(); 3];
-        json.each_member(
-            #[inline(always)]
-            |key, value| {
-                *match key {
-                    "auditID" => &mut id,
-                    "stage" => &mut stage,
-                    "stageTimestamp" => &mut at,
-                    "timestamp" => &mut old_style_time,
-                    "verb" => &mut verb,
-                    "requestReceivedTimestamp" => &mut received,
-                    "requestURI" => &mut uri,
-                    "user" => &mut user,
-                    "impersonatedUser" => &mut impersonated,
-                    "userAgent" => &mut user_agent,
-                    "objectRef" => &mut object_ref,
-                    "responseStatus" => &mut status,
-                    "requestObject" => &mut request,
-                    "responseObject" => &mut response,
-                    "annotations" => &mut annotations,
-                    "cluster" | "cluster_name" => &mut cluster,
-                    "openshift" => &mut openshift,
-                    "_raw" => &mut splunk_text,
-                    _ => return ControlFlow::Continue(()),
-                } = value;
-                ControlFlow::Continue(())
-            },
-        );
+        #[rustfmt::skip]
+        let [
+            id, stage, uri, verb, user, impersonated, user_agent, object_ref, status, request, response, received, at,
+            annotations, old_style_time, cluster, cluster_name, openshift, splunk_text,
+        ] = json.pick_from(&EVENT);
         let (written_id, id, verb) = (id, id.str(), verb.str());
         // Splunk puts some of an event's fields beside its text. Unless they are enough, the row is an envelope.
         let is_splunk_row = splunk_text.is_string();
@@ -118,14 +107,14 @@ impl<'a> AuditEvent<'a> {
             return Err(refusal(RecordError::Lacks("verb")));
         }
         let written_at = if at.exists() { at } else { old_style_time };
-        let at = written_at.str().parse().map_err(|_| refusal(RecordError::NoTimestamp))?;
+        let at = written_at.time().ok_or_else(|| refusal(RecordError::NoTimestamp))?;
         let stage = match &*stage.str() {
             "RequestReceived" => Stage::Received,
             "ResponseStarted" => Stage::Started,
             _ => Stage::Complete,
         };
         // AKS puts a string in place of a body that is too large.
-        let [request, response] = [request, response].map(|body| if body.is_string() { body.absent() } else { body });
+        let body = |body: Json<'a>| if body.is_string() { body.absent() } else { body };
         Ok(Self {
             id,
             stage,
@@ -138,20 +127,19 @@ impl<'a> AuditEvent<'a> {
             user_agent,
             object_ref,
             status,
-            request,
-            response,
+            request: body(request),
+            response: body(response),
             annotations,
             is_abridged: false,
             whole: json,
             written_id,
             written_at,
-            origin: [cluster, openshift],
+            cluster: [cluster, cluster_name, openshift.get("cluster_id")].into_iter().find(|name| name.is_string()),
         })
     }
 
+    #[inline]
     pub(super) fn cluster(&self) -> Option<Text> {
-        let [name, openshift] = self.origin;
-        let name = [name, openshift.get("cluster_id")].into_iter().find(|name| name.is_string())?;
-        cluster_name(&name.str(), [])
+        cluster_name(&self.cluster?.str(), [])
     }
 }

@@ -33,7 +33,7 @@ pub use framing::{
 };
 #[cfg(any(test, fuzzing))]
 pub use json::reference;
-pub use json::{Json, JsonError, Scanner};
+pub use json::{Json, JsonError, Layout, Scanner};
 pub use manifests::{yaml_documents, yaml_documents_with_repeated_keys};
 pub use record::{Sink, record};
 pub use servers::{MAX_START_DIFFERENCE, Servers};

@@ -171,7 +171,9 @@ impl<S: Sink> Reader<'_, S> {
             let mut observations = plain::of_items(if is_tried { &group } else { &[] }, self.limits).into_iter();
             for (item, text) in group {
                 match observations.next().flatten() {
-                    Some(observation) => self.sink.event(observation, place.cluster, place.server),
+                    Some((observation, cluster)) => {
+                        self.sink.event(observation, cluster.as_ref().or(place.cluster), place.server)
+                    }
                     None => self.value(item, text.len(), scanner, place),
                 }
             }

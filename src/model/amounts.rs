@@ -19,6 +19,12 @@ type Pair = (Text, Quantity);
 pub struct Amounts(Option<Arc<Vec<Pair>>>);
 
 impl Amounts {
+    /// The names must be in order, and each must come once.
+    pub fn of_sorted(pairs: Vec<Pair>) -> Self {
+        debug_assert!(pairs.is_sorted_by(|one, other| one.0 < other.0));
+        Self((!pairs.is_empty()).then(|| Arc::new(pairs)))
+    }
+
     pub fn get(&self, name: &str) -> Option<Quantity> {
         let pairs = self.pairs();
         let index = match pairs.len() {
@@ -34,8 +40,15 @@ impl Amounts {
 
     /// Looks names up like [`Self::get`], but at once if they are asked for in this list's own order.
     pub fn in_turn(&self) -> impl FnMut(&Text) -> Option<Quantity> {
-        let mut rest = self.pairs().iter().peekable();
-        move |name| rest.next_if(|(known, _)| known == name).map(|(_, amount)| *amount).or_else(|| self.get(name))
+        let mut rest = self.pairs();
+        #[inline(always)]
+        move |name| match rest {
+            [(known, amount), later @ ..] if known == name => {
+                rest = later;
+                Some(*amount)
+            }
+            _ => self.get(name),
+        }
     }
 
     pub fn iter(&self) -> impl Iterator<Item = (&Text, Quantity)> {
@@ -76,7 +89,8 @@ impl Amounts {
         self.pairs().iter().filter(|(_, amount)| amount.is_positive()).cloned().collect()
     }
 
-    fn pairs(&self) -> &[Pair] {
+    #[inline]
+    pub fn pairs(&self) -> &[Pair] {
         self.0.as_deref().map_or(&[], Vec::as_slice)
     }
 
@@ -132,7 +146,7 @@ impl From<Vec<Pair>> for Amounts {
             pairs.sort_by(|one, other| one.0.cmp(&other.0));
             pairs.dedup_by(|one, other| one.0 == other.0);
         }
-        Self((!pairs.is_empty()).then(|| Arc::new(pairs)))
+        Self::of_sorted(pairs)
     }
 }
 

@@ -4,18 +4,7 @@ use std::fmt;
 
 use super::Text;
 
-/// Where each pair of digits stands in a UUID.
-const PAIRS: [usize; 16] = [0, 2, 4, 6, 9, 11, 14, 16, 19, 21, 24, 26, 28, 30, 32, 34];
 const DASHES: [usize; 4] = [8, 13, 18, 23];
-/// The value of each lower-case hexadecimal digit, and 255 for any other byte.
-const DIGITS: [u8; 256] = {
-    let (mut values, mut digit) = ([u8::MAX; 256], 0);
-    while digit < 16 {
-        values[b"0123456789abcdef"[digit] as usize] = digit as u8;
-        digit += 1;
-    }
-    values
-};
 
 /// Every live object keeps a few, so the usual kind is packed to need no allocation.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -29,14 +18,22 @@ impl AuditId {
     /// This is `None` unless it is a UUID as the API server spells them.
     pub fn uuid(text: &[u8]) -> Option<Self> {
         let text: &[u8; 36] = text.try_into().ok()?;
-        let (mut bytes, mut all_digits) = ([0; 16], 0);
-        for (byte, place) in bytes.iter_mut().zip(PAIRS) {
-            let (high, low) = (DIGITS[usize::from(text[place])], DIGITS[usize::from(text[place + 1])]);
-            (*byte, all_digits) = (high << 4 | low, all_digits | high | low);
+        let mut digits = [0; 32];
+        for (to, from, length) in [(0, 0, 8), (8, 9, 4), (12, 14, 4), (16, 19, 4), (20, 24, 12)] {
+            digits[to..][..length].copy_from_slice(&text[from..][..length]);
+        }
+        // With no early exit and no table, these become a few vector instructions.
+        let is_digit = |byte: &u8| byte.is_ascii_digit() | (b'a'..=b'f').contains(byte);
+        let is_uuid = digits.iter().fold(true, |all, byte| all & is_digit(byte));
+        let value = |digit: u16| (digit & 0x0f0f) + 9 * (digit >> 6 & 0x0101);
+        let mut bytes = [0; 16];
+        for (byte, pair) in bytes.iter_mut().zip(digits.as_chunks().0) {
+            let pair = value(u16::from_le_bytes(*pair));
+            *byte = (pair << 4 | pair >> 8) as u8;
         }
         let number = u128::from_be_bytes(bytes);
-        let is_uuid = all_digits < 16 && DASHES.iter().all(|place| text[*place] == b'-');
-        is_uuid.then_some(Self::Uuid((number >> 64) as u64, number as u64))
+        (is_uuid && DASHES.iter().all(|place| text[*place] == b'-'))
+            .then_some(Self::Uuid((number >> 64) as u64, number as u64))
     }
 }
 

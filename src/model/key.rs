@@ -9,7 +9,7 @@ use std::sync::{Arc, LazyLock};
 
 use serde::Serialize;
 
-use super::{Resource, Text, capped};
+use super::{Recent, Resource, Text, capped};
 
 static HASHER: LazyLock<foldhash::fast::RandomState> = LazyLock::new(Default::default);
 
@@ -18,6 +18,13 @@ impl Resource {
         let (namespace, name) = (capped(namespace), capped(name));
         let digest = HASHER.hash_one((&self, &*namespace, &*name));
         ObjectKey(Arc::new(KeyParts { digest, resource: self, namespace, name }))
+    }
+}
+
+impl Recent<ObjectKey> {
+    pub fn share_key(&self, resource: &Resource, namespace: &str, name: &str) -> ObjectKey {
+        let is_it = |known: &ObjectKey| known.is(resource) && known.name == name && known.namespace == namespace;
+        self.share_by((resource.plural.len(), namespace, name), is_it, || resource.clone().named(namespace, name))
     }
 }
 

@@ -20,6 +20,7 @@ pub struct Quantity(pub(super) i128);
 impl Quantity {
     pub const ZERO: Self = Self(0);
 
+    #[inline]
     pub fn whole(count: i64) -> Self {
         Self(i128::from(count) * UNIT)
     }
@@ -27,13 +28,13 @@ impl Quantity {
     /// Follows the API server: what is finer than `1n` rounds up, and what is too large is capped.
     #[inline]
     pub fn parse(text: &str) -> Option<Self> {
-        Self::parse_usual(text).or_else(|| Self::parse_any(text))
+        Self::parse_usual(text.as_bytes()).or_else(|| Self::parse_any(text))
     }
 
     /// A shortcut for a whole number with an everyday suffix.
-    #[inline]
-    fn parse_usual(text: &str) -> Option<Self> {
-        let (mut digits, mut rest) = (0_i64, text.as_bytes());
+    #[inline(always)]
+    pub fn parse_usual(text: &[u8]) -> Option<Self> {
+        let (mut digits, mut rest) = (0_i64, text);
         while let [digit @ b'0'..=b'9', after @ ..] = rest {
             (digits, rest) = (digits.checked_mul(10)?.checked_add(i64::from(digit - b'0'))?, after);
         }
@@ -44,6 +45,7 @@ impl Quantity {
             b"Ki" => 1 << 10,
             b"Mi" => 1 << 20,
             b"Gi" => 1 << 30,
+            b"Ti" => 1 << 40,
             _ => return None,
         };
         digits.checked_mul(factor).map(Self::whole)

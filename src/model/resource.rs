@@ -141,7 +141,12 @@ impl Resource {
     }
 
     /// Whether its group is one of Kubernetes' own. Some projects' CRDs, such as snapshots', share the suffix.
+    #[inline]
     pub fn is_built_in(&self) -> bool {
+        self.is_well_known() || self.has_built_in_group()
+    }
+
+    fn has_built_in_group(&self) -> bool {
         let is_project = ["snapshot.storage.k8s.io", "gateway.networking.k8s.io"].contains(&self.group.as_str());
         !self.group.contains('.') || (self.group.ends_with(".k8s.io") && !is_project)
     }
@@ -220,6 +225,7 @@ impl PartialEq for Resource {
 impl Eq for Resource {}
 
 impl Ord for Resource {
+    #[inline]
     fn cmp(&self, other: &Self) -> Ordering {
         let by_names = || if self == other { Ordering::Equal } else { Names::cmp(self, other) };
         (self.tag & !NUMBER).cmp(&(other.tag & !NUMBER)).then_with(by_names)
@@ -257,6 +263,11 @@ mod tests {
     use std::hash::{BuildHasher, RandomState};
 
     use super::*;
+
+    #[test]
+    fn all_that_is_well_known_is_built_in() {
+        assert!(WELL_KNOWN.iter().all(|(group, plural)| Resource::new(group, plural).has_built_in_group()));
+    }
 
     #[test]
     fn resources_compare_as_their_names_do() {

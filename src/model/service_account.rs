@@ -13,8 +13,10 @@ impl<'a> ServiceAccount<'a> {
 
     /// This is `None` for a user who is no service account.
     pub fn of_user(user: &'a str) -> Option<Self> {
-        let (namespace, name) = user.strip_prefix(Self::USER_PREFIX)?.split_once(':')?;
-        Some(Self { namespace, name })
+        let names = user.strip_prefix(Self::USER_PREFIX)?;
+        // A namespace is too short for `split_once` to repay its start.
+        let colon = names.bytes().position(|byte| byte == b':')?;
+        Some(Self { namespace: &names[..colon], name: &names[colon + 1..] })
     }
 
     pub fn user(self) -> String {

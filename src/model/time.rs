@@ -29,20 +29,17 @@ impl Time {
     }
 
     /// Parses only `2026-12-25T09:41:02.123456Z`, with or without the fraction. Every event has two of these.
+    #[inline]
     pub fn from_kubernetes(text: &[u8]) -> Option<Self> {
         thread_local! {
             static LAST_MINUTE: Cell<([u8; 16], i64)> = const { Cell::new((*b"1970-01-01T00:00", 0)) };
         }
         let (minute, rest) = text.split_first_chunk::<16>()?;
-        let digit = |byte: &u8| byte.is_ascii_digit().then(|| i64::from(byte - b'0'));
-        let micros = match rest {
-            [b':', tens @ b'0'..=b'5', ones, b'Z'] => (digit(tens)? * 10 + digit(ones)?) * MICROS,
-            [b':', tens @ b'0'..=b'5', ones, b'.', fraction @ .., b'Z'] if fraction.len() == 6 => {
-                let seconds = digit(tens)? * 10 + digit(ones)?;
-                fraction.iter().try_fold(seconds, |sum, byte| Some(sum * 10 + digit(byte)?))?
-            }
+        let micros = eight_digits(match *rest {
+            [b':', tens @ ..=b'5', ones, b'Z'] => [tens, ones, b'0', b'0', b'0', b'0', b'0', b'0'],
+            [b':', tens @ ..=b'5', ones, b'.', a, b, c, d, e, f, b'Z'] => [tens, ones, a, b, c, d, e, f],
             _ => return None,
-        };
+        })?;
         if LAST_MINUTE.get().0 != *minute {
             LAST_MINUTE.set((*minute, start_of_minute(minute)?));
         }
@@ -91,6 +88,19 @@ impl FromStr for Time {
             Err(_) => Err("expected a time with its zone, such as 2026-12-25T09:41:00Z".to_owned()),
         }
     }
+}
+
+/// Adds up neighbouring digits, then pairs and then fours, each in one step.
+#[inline(always)]
+fn eight_digits(text: [u8; 8]) -> Option<i64> {
+    const EACH: u64 = u64::MAX / 255;
+    let digits = u64::from_le_bytes(text) ^ (EACH * 0x30);
+    if (digits | digits.wrapping_add(EACH * 6)) & (EACH * 0xf0) != 0 {
+        return None;
+    }
+    let pairs = (digits * 10 + (digits >> 8)) & 0x00ff_00ff_00ff_00ff;
+    let fours = (pairs * 100 + (pairs >> 16)) & 0x0000_ffff_0000_ffff;
+    Some(i64::from(fours as u32) * 10_000 + i64::from((fours >> 32) as u32))
 }
 
 #[cold]

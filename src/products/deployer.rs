@@ -83,5 +83,5 @@ impl DeployerKind {
 
 /// Whether an annotation's value has this word among its comma-separated ones.
 pub fn has_mark(value: &str, mark: &str) -> bool {
-    value.split(',').any(|word| word.trim().eq_ignore_ascii_case(mark))
+    value.len() >= mark.len() && value.split(',').any(|word| word.trim().eq_ignore_ascii_case(mark))
 }

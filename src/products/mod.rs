@@ -40,6 +40,8 @@ pub fn configure(own: Vec<Product>) {
 pub struct Products {
     /// All the products' lists joined, since some are searched for every event.
     joined: Product,
+    /// The few references that Kubernetes' own kinds have.
+    built_in_references: Vec<FieldReference>,
     /// The name of the product that has each deployer.
     deployer_names: Vec<String>,
     /// It changes when any product's description does.
@@ -57,7 +59,9 @@ impl Products {
             deployer_names.extend(product.deployers.iter().map(|_| product.name.clone()));
             joined.absorb(product);
         }
-        Self { joined, deployer_names, digest }
+        let is_built_in = |reference: &&FieldReference| reference.from.as_ref().is_some_and(Resource::is_built_in);
+        let built_in_references = joined.references.iter().filter(is_built_in).cloned().collect();
+        Self { joined, built_in_references, deployer_names, digest }
     }
 
     /// The entry whose controller removes this finalizer from objects of this resource.
@@ -86,6 +90,11 @@ impl Products {
 
     pub fn references(&self) -> &[FieldReference] {
         &self.joined.references
+    }
+
+    pub fn references_in(&self, user: &Resource) -> impl Iterator<Item = &FieldReference> {
+        let possible = if user.is_built_in() { &self.built_in_references } else { self.references() };
+        possible.iter().filter(|reference| reference.may_be_in(user))
     }
 
     /// Whether an object of the one kind can keep one of the other in use.

@@ -1,46 +1,27 @@
-//! The one pass over a record's bytes, which notes where its strings and brackets are.
+//! The passes over a record's bytes, which note where its strings and brackets are.
+//!
+//! The first pass reduces each byte to bits. The second works on those, so one vector covers 256 bytes. Against one
+//! pass that does its sums for every 64 bytes, this takes 40% fewer instructions.
 
 use fearless_simd::prelude::*;
-use fearless_simd::{Level, dispatch, u8x64};
+use fearless_simd::{Level, dispatch, i64x4, u8x32, u64x4};
 
+use super::nesting::{Nesting, STRETCH_BYTES, Stretch};
 use super::{Document, JsonError};
 
-/// A document's floors are read eight at a time, up to its last.
-const SPARE: usize = 8;
+/// A position has 32 bits, and the largest stands for no value.
+pub const MAX_BYTES: usize = u32::MAX as usize - 1;
 
-/// The nesting within 64 bytes, with one bit for each.
-#[derive(Clone, Copy, Default)]
-pub(super) struct Word {
-    /// The brackets that are outside strings.
-    pub opens: u64,
-    pub closes: u64,
-    /// The nesting before the first byte.
-    pub depth: i32,
-}
-
-/// A record's index. `floors` and `stops` have eight spare bytes, so that eight can be read from anywhere.
-#[derive(Clone, Copy)]
-pub(super) struct Index<'a> {
-    pub words: &'a [Word],
-    /// For each word, a depth that the nesting does not fall below in it, as a [`floor`].
-    pub floors: &'a [u8],
-    /// A bit for each backslash, and each quote that opens or closes a string.
-    pub stops: &'a [u8],
-}
-
-/// A depth in seven bits. A word can fall at most 64 below the depth that it starts at.
-#[inline(always)]
-pub(super) fn floor(depth: i32) -> u8 {
-    (depth + 64).min(127) as u8
-}
+/// One bit for each byte of a stretch.
+type Bits = [u8; STRETCH_BYTES / 8];
 
 /// Indexes records, reusing its memory.
 pub struct Scanner {
     level: Level,
     max_depth: u32,
-    words: Vec<Word>,
-    floors: Vec<u8>,
-    stops: Vec<[u8; 8]>,
+    stretches: Vec<Stretch>,
+    /// These are set for each backslash, and each quote that opens or closes a string.
+    stops: Vec<Bits>,
 }
 
 impl Scanner {
@@ -49,7 +30,7 @@ impl Scanner {
     }
 
     pub(super) fn at_level(level: Level, max_depth: u32) -> Self {
-        Self { level, max_depth, words: Vec::new(), floors: Vec::new(), stops: Vec::new() }
+        Self { level, max_depth, stretches: Vec::new(), stops: Vec::new() }
     }
 
     /// Returns a scanner for a document inside a string of the one that this has scanned. It allocates nothing until it
@@ -59,54 +40,59 @@ impl Scanner {
     }
 
     pub fn scan<'a>(&'a mut self, text: &'a str) -> Result<Document<'a>, JsonError> {
-        self.room(words_for(text)).scan(text)
+        self.room(stretches_for(text)).scan(text)
     }
 
     /// Indexes several records, whose documents can then be read side by side.
     pub fn scan_all<'a>(&'a mut self, texts: &[&'a str]) -> Vec<Result<Document<'a>, JsonError>> {
-        let mut room = self.room(texts.iter().copied().map(words_for).sum());
+        let mut room = self.room(texts.iter().copied().map(stretches_for).sum());
         texts.iter().map(|text| room.scan(text)).collect()
     }
 
-    fn room(&mut self, words: usize) -> Room<'_> {
-        if self.words.len() < words {
-            self.words.resize(words, Word::default());
-            self.floors.resize(words, 0);
-            self.stops.resize(words, [0; 8]);
+    fn room(&mut self, count: usize) -> Room<'_> {
+        if self.stretches.len() < count {
+            self.stretches.resize(count, Stretch::default());
+            self.stops.resize(count, Bits::default());
         }
-        let Self { level, max_depth, words, floors, stops } = self;
-        Room { level: *level, max_depth: *max_depth, words, floors, stops }
+        let Self { level, max_depth, stretches, stops } = self;
+        Room { level: *level, max_depth: *max_depth, stretches, stops }
     }
 }
 
-fn words_for(text: &str) -> usize {
-    text.len() / 64 + 1 + SPARE
+/// One is spare, so that eight bytes of stops can be read from anywhere in the text.
+fn stretches_for(text: &str) -> usize {
+    text.len().div_ceil(STRETCH_BYTES) + 1
 }
 
 /// The part of a scanner's memory that no document has taken yet.
 struct Room<'a> {
     level: Level,
     max_depth: u32,
-    words: &'a mut [Word],
-    floors: &'a mut [u8],
-    stops: &'a mut [[u8; 8]],
+    stretches: &'a mut [Stretch],
+    stops: &'a mut [Bits],
 }
 
 impl<'a> Room<'a> {
+    #[inline]
     fn scan(&mut self, text: &'a str) -> Result<Document<'a>, JsonError> {
-        let count = words_for(text) - SPARE;
-        let (words, floors) = (take(&mut self.words, count), take(&mut self.floors, count + SPARE));
-        let stops = take(&mut self.stops, count + 1);
-        stops[count] = [0; 8];
-        let end = dispatch!(self.level, simd => index(simd, text.as_bytes(), words, floors, stops));
-        let is_too_deep = |depth: i32| i64::from(depth) > i64::from(self.max_depth);
-        if is_too_deep(end.ceiling) && words.iter().any(|word| is_too_deep(word.peak())) {
+        if text.len() > MAX_BYTES {
+            return Err(JsonError::TooLong);
+        }
+        let count = stretches_for(text);
+        let (stretches, stops) = (take(&mut self.stretches, count - 1), take(&mut self.stops, count));
+        let end = dispatch!(self.level, simd => {
+            mark(simd, text.as_bytes(), stretches, stops);
+            nest(simd, stretches, stops)
+        });
+        stops[count - 1] = Bits::default();
+        let nesting = Nesting::new(stretches, end.highest_floor);
+        if nesting.exceeds(self.max_depth) {
             return Err(JsonError::TooDeep(self.max_depth));
         }
-        if end.in_string != 0 || end.depth > 0 {
+        if end.is_in_string || nesting.is_left_open(end.is_nested) {
             return Err(JsonError::Unfinished);
         }
-        Ok(Document::new(text, Index { words, floors, stops: stops.as_flattened() }))
+        Ok(Document::new(text, nesting, stops.as_flattened()))
     }
 }
 
@@ -116,83 +102,135 @@ fn take<'a, T>(rest: &mut &'a mut [T], count: usize) -> &'a mut [T] {
     taken
 }
 
-/// What one word hands to the next.
-#[derive(Default)]
-struct Carry {
-    escaped: u64,
-    in_string: u64,
-    depth: i32,
-    /// An upper bound on the nesting so far.
-    ceiling: i32,
-}
-
+/// Notes every quote, backslash and bracket. The backslashes wait for [`nest`] in each stretch's floors.
 #[inline(always)]
-fn index<S: Simd>(simd: S, bytes: &[u8], words: &mut [Word], floors: &mut [u8], stops: &mut [[u8; 8]]) -> Carry {
-    let (chunks, rest) = bytes.as_chunks::<64>();
-    let (mut carry, last) = (Carry::default(), chunks.len());
-    let mut padded = [b' '; 64];
-    padded[..rest.len()].copy_from_slice(rest);
-    for (((chunk, word), floor), stop) in chunks.iter().zip(&mut *words).zip(&mut *floors).zip(&mut *stops) {
-        (*word, *floor, *stop) = classify(simd, chunk, &mut carry);
+fn mark<S: Simd>(simd: S, bytes: &[u8], stretches: &mut [Stretch], stops: &mut [Bits]) {
+    let (chunks, rest) = bytes.as_chunks();
+    for ((chunk, stretch), quotes) in chunks.iter().zip(&mut *stretches).zip(&mut *stops) {
+        mark_stretch(simd, chunk, stretch, quotes);
     }
-    (words[last], floors[last], stops[last]) = classify(simd, &padded, &mut carry);
-    carry
-}
-
-#[inline(always)]
-fn classify<S: Simd>(simd: S, chunk: &[u8; 64], carry: &mut Carry) -> (Word, u8, [u8; 8]) {
-    let bytes = u8x64::from_slice(simd, chunk);
-    let mut quotes = bytes.simd_eq(u8x64::splat(simd, b'"')).to_bitmask();
-    let mut stops = quotes;
-    let backslashes = bytes.simd_eq(u8x64::splat(simd, b'\\')).to_bitmask();
-    if backslashes | carry.escaped != 0 {
-        quotes &= !escaped(backslashes, &mut carry.escaped);
-        stops = quotes | backslashes;
+    if let Some(stretch) = stretches.get_mut(chunks.len()) {
+        let mut padded = [b' '; STRETCH_BYTES];
+        padded[..rest.len()].copy_from_slice(rest);
+        mark_stretch(simd, &padded, stretch, &mut stops[chunks.len()]);
     }
-    let in_string = running_parity(quotes) ^ carry.in_string;
-    carry.in_string = (in_string >> 63).wrapping_neg();
-
-    // Square and curly brackets differ in this one bit.
-    let folded = bytes | u8x64::splat(simd, 0x20);
-    let opens = folded.simd_eq(u8x64::splat(simd, b'{')).to_bitmask() & !in_string;
-    let closes = folded.simd_eq(u8x64::splat(simd, b'}')).to_bitmask() & !in_string;
-    // Taking away the opening brackets borrows from the first closing one after each, which only undoes it.
-    let falls = closes & closes.wrapping_sub(opens);
-    let word = Word { opens, closes, depth: carry.depth };
-    let top = word.depth + opens.count_ones() as i32;
-    (carry.depth, carry.ceiling) = (top - closes.count_ones() as i32, carry.ceiling.max(top));
-    (word, floor(word.depth - falls.count_ones() as i32), stops.to_le_bytes())
 }
 
-/// The bytes that a backslash escapes: every second one of a run of them, and the byte after a run of odd length.
 #[inline(always)]
-fn escaped(backslashes: u64, carried: &mut u64) -> u64 {
+fn mark_stretch<S: Simd>(simd: S, chunk: &[u8; STRETCH_BYTES], stretch: &mut Stretch, quotes: &mut Bits) {
+    #[inline(always)]
+    fn note<S: Simd>(simd: S, bytes: S::u8s, wanted: u8, bits: &mut Bits, start: usize) {
+        let (mask, length) = (bytes.simd_eq(S::u8s::splat(simd, wanted)).to_bitmask(), S::u8s::LEN / 8);
+        bits[start / 8..start / 8 + length].copy_from_slice(&mask.to_le_bytes()[..length]);
+    }
+    for number in 0..STRETCH_BYTES / S::u8s::LEN {
+        let start = number * S::u8s::LEN;
+        let bytes = S::u8s::from_slice(simd, &chunk[start..start + S::u8s::LEN]);
+        note(simd, bytes, b'"', quotes, start);
+        note(simd, bytes, b'\\', &mut stretch.floors, start);
+        // Square and curly brackets differ in this one bit.
+        let folded = bytes | S::u8s::splat(simd, 0x20);
+        note(simd, folded, b'{', &mut stretch.opens, start);
+        note(simd, folded, b'}', &mut stretch.closes, start);
+    }
+}
+
+/// Returns the bytes that a backslash escapes. `before` has the last stretch's backslashes that escape something.
+#[inline(always)]
+fn escaped<S: Simd>(simd: S, backslashes: u64x4<S>, before: &mut u64x4<S>) -> u64x4<S> {
+    let (mut escaping, carried) = (backslashes, *before);
+    let mut escaped = escaping << 1 | carried.slide::<3>(escaping) >> 63;
+    if !(escaped & backslashes).simd_eq(u64x4::splat(simd, 0)).all_true() {
+        std::hint::cold_path();
+        escaping = u64x4::from_slice(simd, &unescaped(backslashes.to_array(), top_bits(simd, carried) >> 3 == 1));
+        escaped = escaping << 1 | carried.slide::<3>(escaping) >> 63;
+    }
+    *before = escaping;
+    escaped
+}
+
+/// Keeps the first backslash of each run, and then every second one.
+#[inline(always)]
+fn unescaped(mut words: [u64; 4], mut is_escaped: bool) -> [u64; 4] {
     const EVEN: u64 = 0x5555_5555_5555_5555;
-    let backslashes = backslashes & !*carried;
-    let follows = (backslashes << 1) | *carried;
-    // Adding its first bit to a run clears it, which leaves only the runs that start at an even place.
-    let (even_runs, overflows) = backslashes.overflowing_add(backslashes & !follows & !EVEN);
-    *carried = u64::from(overflows);
-    follows & (EVEN ^ (even_runs << 1))
+    for word in &mut words {
+        let runs = *word & !u64::from(is_escaped);
+        // Adding its first bit to a run clears it, which leaves only the runs that start at an even place.
+        let even_runs = runs & runs.wrapping_add(runs & !(runs << 1) & !EVEN);
+        *word = runs & (even_runs ^ !EVEN);
+        is_escaped = *word >> 63 == 1;
+    }
+    words
 }
 
-/// Each bit says whether an odd number of bits are set up to and including it.
+/// How a text ends.
+struct End {
+    is_in_string: bool,
+    /// The depth is not 0, or a multiple of 256.
+    is_nested: bool,
+    highest_floor: u8,
+}
+
+/// Drops the quotes that are escaped and the brackets that are in strings, and works out the depths and the floors.
 #[inline(always)]
-fn running_parity(mut bits: u64) -> u64 {
+fn nest<S: Simd>(simd: S, stretches: &mut [Stretch], stops: &mut [Bits]) -> End {
+    let [mut depth, mut highest_floor] = [u8x32::splat(simd, 0); 2];
+    let [mut was_in_string, mut last_backslashes] = [u64x4::splat(simd, 0); 2];
+    for (stretch, stops) in stretches.iter_mut().zip(stops) {
+        let backslashes: u64x4<S> = u8x32::from_slice(simd, &stretch.floors).bitcast();
+        let quotes: u64x4<S> = u8x32::from_slice(simd, stops).bitcast();
+        let quotes = quotes & !escaped(simd, backslashes, &mut last_backslashes);
+        (quotes | backslashes).bitcast::<u8x32<S>>().store_slice(stops);
+        let outside: u8x32<S> = (!in_strings(simd, quotes, &mut was_in_string)).bitcast();
+        let opens = u8x32::from_slice(simd, &stretch.opens) & outside;
+        let closes = u8x32::from_slice(simd, &stretch.closes) & outside;
+        let rises = opens.count_ones() - closes.count_ones();
+        let after = depth + running_sums(simd, rises);
+        // Taking away the opening brackets borrows from the first closing one after each, which only undoes it.
+        let falls = (closes & (closes - opens)).count_ones();
+        let (depths, floors) = (after - rises, after - rises - falls);
+        opens.store_slice(&mut stretch.opens);
+        closes.store_slice(&mut stretch.closes);
+        depths.store_slice(&mut stretch.depths);
+        floors.store_slice(&mut stretch.floors);
+        let ends: u64x4<S> = after.swizzle_dyn_within_blocks(u8x32::splat(simd, 15)).bitcast();
+        (depth, highest_floor) = (u64x4::splat(simd, ends[3]).bitcast(), highest_floor.max(floors));
+    }
+    let is_nested = !depth.simd_eq(u8x32::splat(simd, 0)).all_true();
+    End { is_in_string: top_bits(simd, was_in_string) != 0, is_nested, highest_floor: highest_floor.reduce_max() }
+}
+
+/// The top bit of each lane. Reading a lane itself would have the compiler copy it out for every stretch.
+#[inline(always)]
+fn top_bits<S: Simd>(simd: S, lanes: u64x4<S>) -> u64 {
+    lanes.bitcast::<i64x4<S>>().simd_lt(i64x4::splat(simd, 0)).to_bitmask()
+}
+
+/// Each bit says whether an odd number of quotes come up to and including it. `carried` has that for the last bit, in
+/// all of its own.
+#[inline(always)]
+fn in_strings<S: Simd>(simd: S, mut bits: u64x4<S>, carried: &mut u64x4<S>) -> u64x4<S> {
     bits ^= bits << 1;
     bits ^= bits << 2;
     bits ^= bits << 4;
     bits ^= bits << 8;
     bits ^= bits << 16;
-    bits ^ (bits << 32)
+    bits ^= bits << 32;
+    let zero = u64x4::splat(simd, 0);
+    let own = zero - (bits >> 63);
+    let pairs = own ^ zero.slide::<3>(own);
+    let all = pairs ^ zero.slide::<2>(pairs) ^ *carried;
+    *carried = u64x4::splat(simd, all[3]);
+    bits ^ all ^ own
 }
 
-impl Word {
-    /// Returns the deepest nesting within the word.
-    #[cold]
-    fn peak(&self) -> i32 {
-        let rise = |prefix: u64| (self.opens & prefix).count_ones() as i32 - (self.closes & prefix).count_ones() as i32;
-        let opened = (0..64).filter(|bit| self.opens >> bit & 1 == 1);
-        self.depth + opened.map(|bit| rise(u64::MAX >> (63 - bit))).max().unwrap_or(0)
-    }
+/// Each byte is the sum of those up to and including it.
+#[inline(always)]
+fn running_sums<S: Simd>(simd: S, mut sums: u8x32<S>) -> u8x32<S> {
+    let zero = u8x32::splat(simd, 0);
+    sums += zero.slide_within_blocks::<15>(sums);
+    sums += zero.slide_within_blocks::<14>(sums);
+    sums += zero.slide_within_blocks::<12>(sums);
+    sums += zero.slide_within_blocks::<8>(sums);
+    sums + zero.slide::<16>(sums.swizzle_dyn_within_blocks(u8x32::splat(simd, 15)))
 }

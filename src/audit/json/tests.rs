@@ -18,7 +18,7 @@ fn values() -> impl Strategy<Value = Value> {
     leaf.prop_recursive(6, 80, 6, move |inner| {
         prop_oneof![
             prop::collection::vec(inner.clone(), 0..6).prop_map(Value::from),
-            prop::collection::vec((text(), inner), 0..6).prop_map(Value::from_iter),
+            prop::collection::vec((prop_oneof![text(), "a{0,2}|b|c"], inner), 0..6).prop_map(Value::from_iter),
         ]
     })
 }
@@ -45,12 +45,32 @@ proptest! {
 }
 
 #[test]
-fn escapes_and_empty_containers_are_read_at_every_place_in_a_word() {
-    for (padding, run) in (0..130).flat_map(|padding| [0, 1, 2, 3, 31, 32, 64].map(|run| (padding, run))) {
+fn escapes_and_empty_containers_are_read_at_every_place_in_a_stretch() {
+    for (padding, run) in (0..270).flat_map(|padding| [0, 1, 2, 3, 31, 32, 64, 128].map(|run| (padding, run))) {
         let (space, backslashes) = (" ".repeat(padding), r"\\".repeat(run));
         let text = format!(r#"[{space}[{{}},[],[[]]],"{backslashes}\"]",{{"{backslashes}":{{}}}}]"#);
         assert_eq!(read(&text), Ok(serde_json::from_str(&text).unwrap()));
     }
+}
+
+#[test]
+fn the_usual_order_of_keys_changes_no_answer() {
+    let members = [r#""aa":{}"#, r#""a":"1\n""#, r#""b":["]"]"#, r#""":12"#, r#""c": "3Gi""#];
+    for order in 0..members.len().pow(4) {
+        let chosen = (0..4).map(|place| members[order / members.len().pow(place) % members.len()]);
+        let text = format!("{{{}}}", chosen.collect::<Vec<_>>().join(","));
+        assert_eq!(read(&text), Ok(serde_json::from_str(&text).unwrap()));
+    }
+}
+
+#[test]
+fn containers_end_in_the_right_place_at_every_depth() {
+    for depth in 100..127 {
+        let text = "[[1],".repeat(depth) + "2" + &",{}]".repeat(depth);
+        assert_eq!(read(&text), Ok(serde_json::from_str(&text).unwrap()));
+    }
+    assert_eq!(read("[1]]["), Err(JsonError::Syntax(4)));
+    assert_eq!(read(&"[".repeat(256)), Err(JsonError::Unfinished));
 }
 
 #[test]

@@ -2,7 +2,7 @@
 
 use super::call::Call;
 use super::memo::Memo;
-use crate::audit::{AuditEvent, Json};
+use crate::audit::{AuditEvent, Json, Layout};
 use crate::model::ServiceAccount;
 use crate::model::{Actor, Agent, ObjectKey, PodToken, Resource, SharedActor, Uid, term};
 
@@ -12,6 +12,8 @@ const CONTROL_PLANE_TOOLS: [&str; 2] = ["kube-controller-manager/", "kube-apiser
 const CONTROL_PLANE_USERS: [&str; 2] = ["system:kube-controller-manager", "system:apiserver"];
 /// The API server cuts a field manager's name to this length.
 const MAX_PROGRAM_BYTES: usize = 128;
+const ANNOTATIONS: Layout<1, 1> = Layout::after(r#"{"authorization.k8s.io/decision":"allow""#, [REASON], [REASON]);
+const REASON: &str = "authorization.k8s.io/reason";
 
 thread_local! {
     static ACTORS: Memo<SharedActor, 4> = Memo::of(|pieces| actor(pieces).into());
@@ -21,7 +23,7 @@ pub fn read(event: &AuditEvent<'_>, call: &Call<'_>) -> SharedActor {
     // A refusal shows no binding that works, and the control plane's bindings are not kept.
     let is_needless = call.code == 403 || is_one_of(&event.user_agent.str(), &CONTROL_PLANE_TOOLS);
     let annotations = if is_needless { event.annotations.absent() } else { event.annotations };
-    let reason = annotations.get("authorization.k8s.io/reason");
+    let [reason] = annotations.pick_from(&ANNOTATIONS);
     ACTORS.with(|memo| memo.read([event.user, event.impersonated_user, event.user_agent, reason]))
 }
 

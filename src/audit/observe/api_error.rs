@@ -11,8 +11,7 @@ use crate::products::is_sensitive;
 const MAX_PATCH_DEPTH: u32 = 64;
 
 pub fn read(call: &Call<'_>) -> Option<Fact> {
-    let logged = call.event.status.get("message");
-    let message = if logged.exists() { logged } else { call.event.response.get("message") }.str();
+    let message = if call.message.exists() { call.message } else { call.event.response.get("message") }.str();
     if call.resource.plural == "events" {
         // A terminating namespace refuses Events, but the request still has what a controller wanted to say.
         return write::kube_event(call).filter(|_| call.code == 403 && call.verb == Verb::Create);

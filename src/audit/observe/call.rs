@@ -7,8 +7,15 @@
 use std::borrow::Cow;
 use std::cell::OnceCell;
 
-use crate::audit::{AuditEvent, Json};
+use crate::audit::{AuditEvent, Json, Layout};
 use crate::model::{ObjectKey, Recent, Resource, Verb};
+
+const OBJECT_REF: Layout<6, 8> = Layout::new(
+    ["resource", "namespace", "name", "apiGroup", "resourceVersion", "subresource"],
+    ["resource", "namespace", "name", "uid", "apiGroup", "apiVersion", "resourceVersion", "subresource"],
+);
+const STATUS: Layout<2, 5> =
+    Layout::after(r#"{"metadata":{}"#, ["message", "code"], ["status", "message", "reason", "details", "code"]);
 
 thread_local! {
     static KEYS: Recent<ObjectKey> = Recent::new();
@@ -16,9 +23,7 @@ thread_local! {
 
 /// Requests for one object come close together. A key that they share is made once, and is quick to compare.
 pub fn shared_key(resource: &Resource, namespace: &str, name: &str) -> ObjectKey {
-    let is_it = |known: &ObjectKey| known.name == name && known.namespace == namespace && known.is(resource);
-    let parts = (resource.plural.len(), namespace, name);
-    KEYS.with(|recent| recent.share_by(parts, is_it, || resource.clone().named(namespace, name)))
+    KEYS.with(|recent| recent.share_key(resource, namespace, name))
 }
 
 pub struct Call<'a> {
@@ -29,14 +34,16 @@ pub struct Call<'a> {
     pub namespace: Cow<'a, str>,
     pub name: Cow<'a, str>,
     pub code: i64,
+    pub message: Json<'a>,
     /// The version that an update replaces.
     pub base_version: Json<'a>,
-    /// The API server escapes each `&`, so this is decoded only if it is asked for.
-    query: OnceCell<Option<String>>,
+    /// The URL and where its query starts. The API server escapes each `&`, so it is decoded only if it is asked for.
+    query: OnceCell<Option<(Cow<'a, str>, usize)>>,
 }
 
 impl<'a> Call<'a> {
     /// Returns `None` for a request that is about no resource, such as `/healthz`.
+    #[inline]
     pub fn of(event: &'a AuditEvent<'a>) -> Option<Self> {
         let verb = match &*event.verb {
             "get" | "list" | "watch" => Verb::Read,
@@ -45,13 +52,13 @@ impl<'a> Call<'a> {
             "delete" | "deletecollection" => Verb::Delete,
             _ => return None,
         };
-        let [plural, namespace, name, group, subresource, base_version] =
-            event.object_ref.pick(["resource", "namespace", "name", "apiGroup", "subresource", "resourceVersion"]);
+        let [plural, namespace, name, group, base_version, subresource] = event.object_ref.pick_from(&OBJECT_REF);
         let resource = Resource::new(&group.str(), &plural.str());
         if resource.plural.is_empty() {
             return None;
         }
-        let code = event.status.get("code").integer()?;
+        let [message, code] = event.status.pick_from(&STATUS);
+        let code = code.integer()?;
         // An apply that creates is logged as a patch.
         let verb = if verb == Verb::Update && code == 201 { Verb::Create } else { verb };
         // A Namespace is logged as being inside itself.
@@ -64,6 +71,7 @@ impl<'a> Call<'a> {
             namespace,
             name: name.str(),
             code,
+            message,
             base_version,
             query: OnceCell::new(),
         })
@@ -82,6 +90,7 @@ impl<'a> Call<'a> {
     }
 
     /// The `DeleteOptions` of a delete or an eviction.
+    #[inline]
     pub fn delete_options(&self) -> Json<'a> {
         match (self.verb, &*self.subresource) {
             (Verb::Delete, _) => self.event.request,
@@ -95,7 +104,8 @@ impl<'a> Call<'a> {
         if self.verb == Verb::Read {
             return false;
         }
-        let in_options = self.delete_options().get("dryRun").items().next().is_some();
+        let options = self.delete_options();
+        let in_options = options.exists() && options.get("dryRun").items().next().is_some();
         let has_options = self.verb == Verb::Delete && self.event.request.exists();
         in_options || (!has_options && self.query("dryRun").is_some())
     }
@@ -121,9 +131,9 @@ impl<'a> Call<'a> {
     pub fn query(&self, name: &str) -> Option<&str> {
         let query = self.query.get_or_init(|| {
             let uri = self.event.uri.str();
-            memchr::memchr(b'?', uri.as_bytes()).map(|mark| uri[mark + 1..].to_owned())
+            memchr::memchr(b'?', uri.as_bytes()).map(|mark| (uri, mark + 1))
         });
-        let query = query.as_ref()?;
+        let query = query.as_ref().map(|(uri, start)| &uri[*start..]).filter(|query| query.contains(name))?;
         query.split('&').find_map(|pair| pair.strip_prefix(name)?.strip_prefix('=').filter(|value| !value.is_empty()))
     }
 }

@@ -7,8 +7,8 @@ use std::borrow::Cow;
 
 use super::detail::Body;
 use super::excerpt;
-use crate::audit::Json;
-use crate::model::{DeletionMark, Resource, Severity, StatusReport, Time};
+use crate::audit::{Json, Layout};
+use crate::model::{DeletionMark, Resource, Severity, StatusReport};
 
 /// A condition whose type has one of these is bad when it is true.
 const ERROR_TYPES: [&str; 5] = ["fail", "error", "stalled", "degraded", "blocked"];
@@ -42,6 +42,20 @@ const PROSE_FIELDS: [&str; 6] = ["message", "reason", "phase", "state", "status"
 /// These reasons say no more than that the condition is false.
 const EMPTY_REASONS: [&str; 4] = ["NotReady", "NotAvailable", "Unavailable", "Unready"];
 
+const CONDITION: Layout<6, 8> = Layout::new(
+    ["type", "status", "reason", "message", "lastTransitionTime", "severity"],
+    [
+        "type",
+        "observedGeneration",
+        "status",
+        "lastProbeTime",
+        "lastUpdateTime",
+        "lastTransitionTime",
+        "reason",
+        "message",
+    ],
+);
+
 pub struct Condition<'a> {
     pub kind: Cow<'a, str>,
     /// This is `True`, `False`, `Unknown`, or empty as in Argo CD.
@@ -53,9 +67,12 @@ pub struct Condition<'a> {
 }
 
 pub fn all(status: Json<'_>) -> impl Iterator<Item = Condition<'_>> {
-    status.get("conditions").items().map(|condition| {
-        let [kind, status, reason, message, changed, severity] =
-            condition.pick(["type", "status", "reason", "message", "lastTransitionTime", "severity"]);
+    listed(status.get("conditions"))
+}
+
+pub fn listed(conditions: Json<'_>) -> impl Iterator<Item = Condition<'_>> {
+    conditions.items().map(|condition| {
+        let [kind, status, reason, message, changed, severity] = condition.pick_from(&CONDITION);
         Condition { kind: kind.str(), status: status.str(), reason: reason.str(), message, changed, severity }
     })
 }
@@ -68,15 +85,14 @@ pub fn report(body: &Body<'_>, mark: DeletionMark) -> Option<StatusReport> {
         return None;
     }
     let is_recent = |time: Json<'_>, text: &str| {
-        time.str().parse().is_ok_and(|at: Time| at >= mark.set_at()) || mentions(text, &DELETION_WORDS)
+        time.time().is_some_and(|at| at >= mark.set_at()) || mentions(text, &DELETION_WORDS)
     };
     let in_fields = ERROR_FIELDS.into_iter().zip(status.pick(ERROR_FIELDS)).filter_map(|(name, field)| {
         let message = if field.is_object() { field.get("message") } else { field }.str();
-        let is_recent = is_recent(field.get("time"), &message);
         (!message.is_empty() && !message.eq_ignore_ascii_case("none")).then(|| StatusReport {
             text: excerpt(&format!("{name}: {message}")),
             severity: Severity::Error,
-            is_recent,
+            is_recent: is_recent(field.get("time"), &message),
         })
     });
     // Where one condition is kept for the deletion, the others describe the object as it is taken apart.
@@ -113,7 +129,7 @@ fn in_other_field(body: &Body<'_>, mark: DeletionMark) -> Option<StatusReport> {
     });
     let text = errors.max_by_key(|text| text.len())?;
     let mut writes = body.managed_fields.items().filter(|entry| entry.get("subresource").str() == "status");
-    let is_recent = writes.any(|entry| entry.get("time").str().parse().is_ok_and(|at: Time| at >= mark.set_at()));
+    let is_recent = writes.any(|entry| entry.get("time").time().is_some_and(|at| at >= mark.set_at()));
     Some(StatusReport {
         is_recent: is_recent || mentions(&text, &DELETION_WORDS),
         text,

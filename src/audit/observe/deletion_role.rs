@@ -48,7 +48,9 @@ pub fn read(body: &Body<'_>) -> Option<DeletionRole> {
 }
 
 pub fn tags(labels: Json<'_>) -> Vec<Tag> {
-    labels.members().map(|(key, value)| Tag::label(&key, &value.str())).collect()
+    let mut tags = Vec::new();
+    labels.each_member(|key, value| tags.push(Tag::label(key, &value.str())));
+    tags
 }
 
 fn service_role(body: &Body<'_>) -> DeletionRole {

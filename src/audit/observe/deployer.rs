@@ -1,5 +1,6 @@
 //! Reads deployers, and the marks that they put on what they apply or heed on it.
 
+use super::call::shared_key;
 use super::detail::Body;
 use super::fields;
 use crate::audit::Json;
@@ -7,7 +8,7 @@ use crate::model::{Deployer, Detail, Hook, ObjectKey, Reference, Resource, Uid};
 use crate::products::{self, DeployerKind, Release, has_mark};
 
 pub fn read(body: &Body<'_>, kind: &DeployerKind) -> Deployer {
-    let field = |path: &String| fields::at(body.whole, path);
+    let field = |path: &String| fields::at(body, path);
     let text = |path: Option<&String>| path.map(|path| field(path).text()).unwrap_or_default();
     let mut waves = Vec::new();
     if let Some(inventory) = &kind.inventory {
@@ -18,10 +19,10 @@ pub fn read(body: &Body<'_>, kind: &DeployerKind) -> Deployer {
         target: text(kind.target_namespace.as_ref()),
         chart: text(kind.chart.iter().find(|path| field(path).exists())),
         waves,
-        leaves_resources: kind.leaves_all_if.iter().any(|condition| fields::holds(condition, body.whole)),
-        is_remote: !fields::holds(&kind.local_if, body.whole),
+        leaves_resources: kind.leaves_all_if.iter().any(|condition| fields::holds(condition, body)),
+        is_remote: !fields::holds(&kind.local_if, body),
         service_account: text(kind.service_account.as_ref()),
-        does_not_wait: !fields::holds(&kind.waits_if, body.whole),
+        does_not_wait: !fields::holds(&kind.waits_if, body),
         applied: kind.applied_ids.as_ref().map(field).filter(|list| list.is_array()).map(applied),
     }
 }
@@ -41,7 +42,7 @@ fn applied(list: Json<'_>) -> Vec<Uid> {
 
 pub fn inventory(body: &Body<'_>) -> Option<Detail> {
     let inventory = products::all().deployer(&body.key.resource)?.inventory.as_ref()?;
-    let references = fields::at(body.whole, &inventory.list).items().map(|item| {
+    let references = fields::at(body, &inventory.list).items().map(|item| {
         let [group, kind, namespace, name] = item.pick(["group", "kind", "namespace", "name"]).map(Json::text);
         Reference { group, kind, namespace, name }
     });
@@ -50,10 +51,13 @@ pub fn inventory(body: &Body<'_>) -> Option<Detail> {
 
 /// The deployer that these labels name.
 pub fn named_by(labels: Json<'_>) -> Option<ObjectKey> {
-    products::all().deployers().iter().filter(|_| labels.exists()).find_map(|kind| {
+    if !labels.exists() {
+        return None;
+    }
+    products::all().deployers().iter().find_map(|kind| {
         let keys = kind.labels.as_ref()?;
-        let [namespace, name] = labels.pick([&keys.namespace, &keys.name]).map(Json::str);
-        (!name.is_empty()).then(|| kind.resource.clone().named(&namespace, &name))
+        let name = labels.get(&keys.name).str();
+        (!name.is_empty()).then(|| shared_key(&kind.resource, &labels.get(&keys.namespace).str(), &name))
     })
 }
 
@@ -66,7 +70,8 @@ pub struct Membership {
 #[inline(never)] // The benchmark counts its instructions.
 pub fn membership(body: &Body<'_>, deployer: Option<&ObjectKey>) -> Membership {
     // Most writes are to pods, which their workloads delete.
-    if body.key.is(&Resource::PODS) && body.references.exists() {
+    let is_unmarked = !body.annotations.exists() && !body.labels.exists();
+    if is_unmarked || (body.key.is(&Resource::PODS) && body.references.exists()) {
         return Membership { chart_release: None, is_kept: false };
     }
     let [name, namespace] = body.annotations.pick([Release::NAME_ANNOTATION, Release::NAMESPACE_ANNOTATION]);

@@ -85,12 +85,18 @@ fn volume(body: &Body<'_>) -> Detail {
 fn quota(body: &Body<'_>) -> Quota {
     let [declared, scopes, selector] = body.spec.pick(["hard", "scopes", "scopeSelector"]);
     let [hard, used] = body.status.pick(["hard", "used"]);
-    let [declared, hard] = LIMITS.with(|memo| [memo.read([declared]), memo.read([hard])]);
+    let is_enforced = declared.bytes() == hard.bytes();
+    let declared = LIMITS.with(|memo| memo.read([declared]));
+    let hard = if is_enforced { declared.clone() } else { LIMITS.with(|memo| memo.read([hard])) };
     Quota { declared, used: amounts_like(used, &hard), hard, scopes: self::scopes(scopes, selector) }
 }
 
 /// Merges a quota's `scopes` and `scopeSelector` into one sorted list.
+#[inline]
 pub fn scopes(names: Json<'_>, selector: Json<'_>) -> Vec<Scope> {
+    if !names.exists() && !selector.exists() {
+        return Vec::new();
+    }
     let plain = names.texts().into_iter().map(|name| Scope { name, operator: Operator::Exists, values: Vec::new() });
     let mut scopes: Vec<_> = plain.chain(selector.get("matchExpressions").items().map(scope)).collect();
     scopes.sort();
@@ -190,7 +196,7 @@ fn job(body: &Body<'_>) -> Job {
     let changes = body.status.get("conditions").items().map(|condition| condition.get("lastTransitionTime"));
     let (active_pods, lacking_pods) = workload::pods_of_job(body);
     Job {
-        finished: outcome.as_ref().and_then(|_| changes.filter_map(|time| time.str().parse().ok()).max()),
+        finished: outcome.as_ref().and_then(|_| changes.filter_map(Json::time).max()),
         active_pods,
         lacking_pods: Some(lacking_pods),
         claims: if outcome.is_none() { workload::claims(body.spec.get("template").get("spec")) } else { Vec::new() },

@@ -1,7 +1,7 @@
 //! Reduces a manifest to the figures that admission goes by, with the defaults that the API server gives its spec.
 
 use super::detail::{self, Body};
-use super::{charge, deployer, pod};
+use super::{charge, deployer, pod_charge};
 use crate::audit::{Json, JsonError};
 use crate::model::figures::{
     ClaimFigures, ContainerFigures, ContainerRole, LabelRequirement, ManifestFigures, Placement, PodCount, PodFigures,
@@ -173,7 +173,7 @@ fn pod_figures(key: &ObjectKey, spec: Json<'_>) -> Result<PodFigures, FiguresErr
         containers,
         pod_level: requirements(spec.get("resources"))?,
         has_deadline: spec.get("activeDeadlineSeconds").exists(),
-        cross_namespace_affinity: pod::crosses_namespaces(spec.get("affinity")),
+        cross_namespace_affinity: pod_charge::crosses_namespaces(spec.get("affinity")),
         priority_class: spec.get("priorityClassName").text(),
         runtime_class: spec.get("runtimeClassName").text(),
         claims: volumes
@@ -241,7 +241,7 @@ fn label_requirement(expression: Json<'_>) -> Option<LabelRequirement> {
 
 fn requirements(resources: Json<'_>) -> Result<Amounts, FiguresError> {
     resources.pick(["requests", "limits"]).into_iter().try_for_each(check_quantities)?;
-    Ok(pod::requirements(resources))
+    Ok(pod_charge::requirements(resources))
 }
 
 /// To skip a quantity that cannot be read would be to say that it fits.

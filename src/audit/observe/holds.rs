@@ -23,11 +23,11 @@ fn hold(kind: HoldKind, what: &str) -> Hold {
 }
 
 fn catalogued(body: &Body<'_>, known: &KnownHold) -> Option<Hold> {
-    if !fields::holds(&known.when, body.whole) {
+    if !fields::holds(&known.when, body) {
         return None;
     }
     let Some(pattern) = &known.annotation else {
-        let why = known.quotes.as_ref().map(|field| fields::at(body.whole, field).text()).filter(|why| !why.is_empty());
+        let why = known.quotes.as_ref().map(|field| fields::at(body, field).text()).filter(|why| !why.is_empty());
         let quote = why.map(|why| format!(": {why}")).unwrap_or_default();
         return Some(hold(known.kind, &format!("{}{quote}", known.says)));
     };

@@ -4,17 +4,23 @@
 //! It never changes an answer. Without it, a replay of pod and quota writes takes 9% more instructions.
 
 use std::cell::RefCell;
-use std::hash::BuildHasher;
+use std::hash::{BuildHasher, Hasher};
 
 use foldhash::fast::FixedState;
 
 use crate::audit::Json;
 
 const SLOTS: usize = 512;
-const MAX_BYTES: usize = 2 << 10;
+/// This is for all the pieces of one slot together.
+const MAX_BYTES: usize = 4 << 10;
 
 /// Pieces as they were written, and their meaning.
-type Slot<T, const N: usize> = ([String; N], Option<T>);
+#[derive(Clone)]
+struct Slot<T, const N: usize> {
+    lengths: [usize; N],
+    joined: Vec<u8>,
+    meaning: Option<T>,
+}
 
 /// One way of reading `N` pieces, for one thread.
 pub struct Memo<T, const N: usize = 1> {
@@ -24,22 +30,49 @@ pub struct Memo<T, const N: usize = 1> {
 
 impl<T: Clone, const N: usize> Memo<T, N> {
     pub fn of(read: fn([Json<'_>; N]) -> T) -> Self {
-        Self { read, slots: RefCell::new(vec![([const { String::new() }; N], None); SLOTS]) }
+        Self { read, slots: RefCell::new(vec![Slot { lengths: [0; N], joined: Vec::new(), meaning: None }; SLOTS]) }
     }
 
     pub fn read(&self, pieces: [Json<'_>; N]) -> T {
-        let texts = pieces.map(Json::raw);
-        let (known, meaning) = &mut self.slots.borrow_mut()[FixedState::default().hash_one(texts) as usize % SLOTS];
-        if let Some(meaning) = meaning.as_ref().filter(|_| *known == texts) {
-            return meaning.clone();
+        let (mut hasher, mut texts, mut lengths) = (FixedState::default().build_hasher(), [&[][..]; N], [0; N]);
+        for ((piece, text), length) in pieces.iter().zip(&mut texts).zip(&mut lengths) {
+            *text = piece.bytes();
+            *length = text.len();
+            if !text.is_empty() {
+                hasher.write(text);
+            }
         }
-        let value = (self.read)(pieces);
+        let slot = &mut self.slots.borrow_mut()[hasher.finish() as usize % SLOTS];
+        match &slot.meaning {
+            Some(meaning) if slot.lengths == lengths && starts_with_all(&slot.joined, &texts) => meaning.clone(),
+            _ => slot.learn((self.read)(pieces), pieces),
+        }
+    }
+}
+
+#[inline(always)]
+fn starts_with_all(mut joined: &[u8], texts: &[&[u8]]) -> bool {
+    for text in texts {
+        if !text.is_empty() {
+            let Some(rest) = joined.strip_prefix(*text) else { return false };
+            joined = rest;
+        }
+    }
+    true
+}
+
+impl<T: Clone, const N: usize> Slot<T, N> {
+    #[inline(never)]
+    fn learn(&mut self, meaning: T, pieces: [Json<'_>; N]) -> T {
+        let texts = pieces.map(Json::bytes);
+        let lengths = texts.map(<[u8]>::len);
         // Bad syntax is found by reading it, so it has to be read each time.
-        if texts.iter().all(|text| text.len() <= MAX_BYTES) && pieces.iter().all(|piece| piece.is_sound_so_far()) {
-            known.iter_mut().zip(texts).for_each(|(known, text)| text.clone_into(known));
-            *meaning = Some(value.clone());
+        if lengths.iter().sum::<usize>() <= MAX_BYTES && pieces.iter().all(|piece| piece.is_sound_so_far()) {
+            self.joined.clear();
+            texts.iter().for_each(|text| self.joined.extend_from_slice(text));
+            (self.lengths, self.meaning) = (lengths, Some(meaning.clone()));
         }
-        value
+        meaning
     }
 }
 

@@ -16,13 +16,13 @@ mod holds;
 mod memo;
 mod object_state;
 mod pod;
+mod pod_charge;
 mod references;
 mod relations;
 pub(super) mod templates;
 mod workload;
 mod write;
 
-use std::ops::ControlFlow;
 use std::sync::Arc;
 
 use xxhash_rust::xxh3::xxh3_64_with_seed;
@@ -33,43 +33,48 @@ pub use self::deletion_role::{subjects, tags};
 pub use self::detail::scopes;
 pub use self::figures::{FiguresError, read_figures};
 pub use self::object_state::read_object;
+use crate::audit::json::is_same;
 use crate::audit::{AuditEvent, Json, Stage};
-use crate::model::{Amounts, AuditId, Fact, Observation, Quantity, Request, Text, Time, Verb, WatchStage, term};
+use crate::model::{Amounts, AuditId, Fact, Observation, Request, Text, Time, Verb, WatchStage, term};
 
 pub fn observe(event: &AuditEvent<'_>) -> Observation {
-    let call = Call::of(event);
-    observation(event, call.as_ref().and_then(|call| Some((call, fact(call)?))))
+    match &Call::of(event) {
+        Some(call) => observation(event, content(call)),
+        None => observation(event, None),
+    }
 }
 
 /// Does what [`observe`] does for each event, but reads those of one resource together, since they run the same code.
-pub fn observe_all(events: &[Option<AuditEvent<'_>>]) -> Vec<Option<Observation>> {
-    let calls: Vec<_> = events.iter().map(|event| Call::of(event.as_ref()?)).collect();
-    let mut by_resource: Vec<_> =
-        calls.iter().enumerate().filter_map(|(at, call)| Some((at, call.as_ref()?))).collect();
-    by_resource.sort_by(|(_, one), (_, other)| one.resource.cmp(&other.resource));
-    let mut facts = vec![None; events.len()];
-    for (at, call) in by_resource {
-        facts[at] = fact(call).map(|fact| (call, fact));
+/// `take` is given each event's index too.
+pub fn observe_all(events: &[AuditEvent<'_>], mut take: impl FnMut(usize, Observation)) {
+    let calls: Vec<_> = events.iter().map(Call::of).collect();
+    // The length of a resource's name nearly always tells it from the others.
+    let lengths = calls.iter().map(|call| call.as_ref().map_or(0, |call| call.resource.plural.len()));
+    let mut order: Vec<_> =
+        lengths.zip(0..).map(|(length, index): (_, u32)| (length as u64) << 32 | u64::from(index)).collect();
+    order.sort_unstable();
+    for index in order.into_iter().map(|key| key as u32 as usize) {
+        take(index, observation(&events[index], calls[index].as_ref().and_then(content)));
     }
-    events.iter().zip(facts).map(|(event, fact)| Some(observation(event.as_ref()?, fact))).collect()
 }
 
-fn observation(event: &AuditEvent<'_>, fact: Option<(&Call<'_>, Fact)>) -> Observation {
-    let id = event.id.as_bytes();
-    let content = fact.and_then(|(call, fact)| {
-        let actor = actor::read(event, call);
-        // A list or a watch says nothing of any object, only of who made it.
-        let is_about_nothing =
-            matches!(&fact, Fact::Watch { .. }) || matches!(&fact, Fact::Read { key } if key.name.is_empty());
-        if is_about_nothing && !actor.has_account() {
-            return None;
-        }
-        let began = event.received.str().parse().map_or(event.at, |began| event.at.min(began));
-        let audit_id = AuditId::uuid(id).unwrap_or_else(|| AuditId::Other(excerpt(&event.id)));
-        let request = Request { audit_id, began, at: event.at, verb: call.verb, actor };
-        Some((Arc::new(request), fact))
-    });
-    Observation { fingerprint: fingerprint(id, event.at, event.stage), at: event.at, content }
+#[inline(always)]
+fn observation(event: &AuditEvent<'_>, content: Option<(Arc<Request>, Fact)>) -> Observation {
+    Observation { fingerprint: fingerprint(event.id.as_bytes(), event.at, event.stage), at: event.at, content }
+}
+
+fn content(call: &Call<'_>) -> Option<(Arc<Request>, Fact)> {
+    let (event, fact) = (call.event, fact(call)?);
+    let actor = actor::read(event, call);
+    // A list or a watch says nothing of any object, only of who made it.
+    let is_about_nothing =
+        matches!(&fact, Fact::Watch { .. }) || matches!(&fact, Fact::Read { key } if key.name.is_empty());
+    if is_about_nothing && !actor.has_account() {
+        return None;
+    }
+    let began = event.received.time().map_or(event.at, |began| event.at.min(began));
+    let audit_id = AuditId::uuid(event.id.as_bytes()).unwrap_or_else(|| AuditId::Other(excerpt(&event.id)));
+    Some((Arc::new(Request { audit_id, began, at: event.at, verb: call.verb, actor }), fact))
 }
 
 /// Clients may choose their own auditID, and stages share one.
@@ -108,22 +113,24 @@ fn watch(call: &Call<'_>) -> Option<Fact> {
 
 /// Reads a `ResourceList`. What the API server would not accept as a quantity is left out.
 pub fn amounts(list: Json<'_>) -> Amounts {
-    amounts_like(list, &Amounts::default())
+    let mut pairs = Vec::new();
+    list.each_member(|name, value| pairs.extend(value.quantity().map(|amount| (term(name), amount))));
+    pairs.into()
 }
 
-/// Does what [`amounts`] does, but reuses the names of `model` where the list has the same ones. Against a plain
-/// `collect`, this saves 3% of the instructions that decode the `healthy-churn` fixture, and 5% for `scoped-churn`.
+/// Does what [`amounts`] does, but is quicker if the list has just the names of `model`, as a quota's usage has those of
+/// its limits. That saves over 3% of the instructions that decode the `healthy-churn` fixture.
 fn amounts_like(list: Json<'_>, model: &Amounts) -> Amounts {
-    let mut names = model.names().peekable();
-    let mut pairs = Vec::with_capacity(names.len());
-    list.each_member(|name, value| {
-        let name = names.next_if(|known| *known == name).map_or_else(|| term(name), Text::clone);
-        if let Some(amount) = Quantity::parse(&value.scalar()) {
-            pairs.push((name, amount));
-        }
-        ControlFlow::Continue(())
-    });
-    pairs.into()
+    let mut pairs = model.pairs().to_vec();
+    let mut rest = pairs.iter_mut();
+    let is_alike = list.is_compact_and_all(
+        #[inline(always)]
+        |key, value| {
+            let next = rest.next().filter(|(name, _)| is_same(key, name.as_bytes()));
+            next.zip(value.quantity()).map(|((_, amount), read)| *amount = read).is_some()
+        },
+    );
+    if is_alike && rest.next().is_none() { Amounts::of_sorted(pairs) } else { amounts(list) }
 }
 
 /// Shortens free text from a log to one line of bounded length.

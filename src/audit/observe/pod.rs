@@ -1,97 +1,115 @@
-//! Reads what a pod charges to quotas, which claims it holds, and which workload owns it.
-//!
-//! The charge mirrors the [pod quota evaluator], and [`PodRequests` and `PodLimits`], which it calls.
-//!
-//! [pod quota evaluator]: https://github.com/kubernetes/kubernetes/blob/master/pkg/quota/v1/evaluator/core/pods.go
-//! [`PodRequests` and `PodLimits`]: https://github.com/kubernetes/kubernetes/blob/master/staging/src/k8s.io/component-helpers/resource/helpers.go
-
-use std::sync::Arc;
+//! Reads how a pod is doing, which claims it holds, and which workload owns it.
 
 use super::detail::Body;
-use super::memo::Memo;
-use super::{conditions, excerpt, workload};
-use crate::audit::{Json, quota_readers};
-use crate::model::{
-    Amounts, Charge, ContainerFaults, ObjectKey, Obstacle, Phase, Pod, Quantity, Recent, Resource, Text, Time, Traits,
-    term,
-};
+use super::{conditions, excerpt, pod_charge};
+use crate::audit::{Json, Layout, quota_readers};
+use crate::model::{ContainerFaults, ObjectKey, Obstacle, Phase, Pod, Recent, Resource, Text};
 
 const DEFAULT_GRACE_SECONDS: i32 = 30;
 
+#[rustfmt::skip]
+const SPEC: Layout<11, 21> = Layout::new(
+    [
+        "containers", "initContainers", "overhead", "resources", "nodeName", "terminationGracePeriodSeconds", "volumes",
+        "serviceAccountName", "activeDeadlineSeconds", "priorityClassName", "affinity",
+    ],
+    [
+        "volumes", "initContainers", "containers", "restartPolicy", "terminationGracePeriodSeconds",
+        "activeDeadlineSeconds", "dnsPolicy", "nodeSelector", "serviceAccountName", "serviceAccount", "nodeName",
+        "securityContext", "imagePullSecrets", "hostname", "affinity", "schedulerName", "tolerations",
+        "priorityClassName", "priority", "enableServiceLinks", "preemptionPolicy",
+    ],
+);
+#[rustfmt::skip]
+const CONTAINER_STATUS: Layout<5, 13> = Layout::new(
+    ["name", "resources", "allocatedResources", "restartCount", "state"],
+    [
+        "name", "state", "lastState", "ready", "restartCount", "image", "imageID", "containerID", "started",
+        "allocatedResources", "resources", "volumeMounts", "user",
+    ],
+);
+
 thread_local! {
-    static REQUIREMENTS: Memo<Amounts> = Memo::of(|[resources]| {
-        let [requests, limits] = resources.pick(["requests", "limits"]);
-        prefixed("limits", limits).chain(prefixed("requests", requests)).collect()
-    });
-    static ALLOCATIONS: Memo<Amounts> = Memo::of(|[allocated]| prefixed("requests", allocated).collect());
-    /// Pods with equal charges share one copy. In a replay of 50,000 pods, each takes 380 bytes less than if their
-    /// charges differ.
-    static CHARGES: Recent<Arc<Charge>> = Recent::new();
-    /// Pods of one workload share its key. In the same replay, each takes 280 bytes less than if their workloads
+    /// Pods of one workload share its key. In a replay of 50,000 pods, each takes 280 bytes less than if their workloads
     /// differ.
     static WORKLOADS: Recent<ObjectKey> = Recent::new();
 }
 
+pub struct ContainerStatus<'a> {
+    pub is_init: bool,
+    pub name: Json<'a>,
+    pub resources: Json<'a>,
+    pub allocated: Json<'a>,
+    restarts: Json<'a>,
+    waiting: Json<'a>,
+    running: Json<'a>,
+    terminated: Json<'a>,
+}
+
 pub fn read(body: &Body<'_>) -> Pod {
     let [containers, init, overhead, pod_level, node, grace, volumes, account, deadline, priority, affinity] =
-        body.spec.pick([
-            "containers",
-            "initContainers",
-            "overhead",
-            "resources",
-            "nodeName",
-            "terminationGracePeriodSeconds",
-            "volumes",
-            "serviceAccountName",
-            "activeDeadlineSeconds",
-            "priorityClassName",
-            "affinity",
-        ]);
+        body.spec.pick_from(&SPEC);
     let [phase, class, statuses, init_statuses] =
         body.status.pick(["phase", "qosClass", "containerStatuses", "initContainerStatuses"]);
-    let mut amounts = containers_total(containers, init, &Actual { status: body.status, statuses, init_statuses });
-    apply_pod_level(&mut amounts, pod_level);
-    let asks_for_nothing = || !amounts.iter().any(|(name, amount)| amount.is_positive() && is_cpu_or_memory(name));
-    let traits = Traits {
-        has_deadline: deadline.exists(),
-        best_effort: if class.exists() { class.str() == "BestEffort" } else { asks_for_nothing() },
-        cross_namespace_affinity: crosses_namespaces(affinity),
-        classes: Some(priority.term()).filter(|name| !name.is_empty()).into_iter().collect(),
-    };
-    add_overhead(&mut amounts, overhead);
-    amounts.set(&Text::new_inline("pods"), Quantity::whole(1));
+    let has_statuses = statuses.exists() || init_statuses.exists();
+    let statuses = container_statuses(statuses, init_statuses);
+    let defaults = body.annotations.get("kubernetes.io/limit-ranger");
+    let fields = [containers, init, overhead, pod_level, affinity, deadline, priority, class, defaults];
+    let (charge, stated) = pod_charge::read(fields, &statuses, body.status);
     let phase = self::phase(phase).unwrap_or(Phase::Pending);
+    let exits = statuses
+        .iter()
+        .filter(|status| !status.is_init)
+        .filter_map(|status| status.terminated.get("finishedAt").time());
     Pod {
-        charge: CHARGES.with(|recent| recent.share(Charge { amounts, traits }.into())),
+        charge,
         phase,
         node: node.term(),
         grace_seconds: grace.integer().map_or(DEFAULT_GRACE_SECONDS, |it| it.try_into().unwrap_or(i32::MAX)),
         claims: volumes.items().filter_map(|volume| claim(body.key, volume)).collect(),
         service_account: account.term(),
-        containers: container_faults(statuses, init_statuses).map(Box::new),
-        obstacle: (phase == Phase::Pending).then(|| obstacle(body, statuses, init_statuses)).flatten().map(Box::new),
-        stated: body
-            .annotations
-            .exists()
-            .then(|| workload::stated_in_pod(body.annotations, init, containers))
+        containers: container_faults(&statuses).map(Box::new),
+        obstacle: (phase == Phase::Pending)
+            .then(|| obstacle(body, has_statuses.then_some(&statuses)))
             .flatten()
             .map(Box::new),
-        finished: (phase == Phase::Finished).then(|| last_exit(statuses)).flatten(),
-        workload: workload(body).map(|key| WORKLOADS.with(|recent| recent.share(key))),
+        stated,
+        finished: (phase == Phase::Finished).then(|| exits.max()).flatten(),
+        workload: workload(body),
         pod_group: quota_readers::pod_group(body.key, body.annotations),
     }
 }
 
+/// Those of init containers come last.
+fn container_statuses<'a>(regular: Json<'a>, init: Json<'a>) -> Vec<ContainerStatus<'a>> {
+    let mut statuses = Vec::new();
+    for (list, is_init) in [(regular, false), (init, true)] {
+        for status in list.items() {
+            let [name, resources, allocated, restarts, state] = status.pick_from(&CONTAINER_STATUS);
+            let [waiting, running, terminated] = state.pick(["waiting", "running", "terminated"]);
+            statuses.push(ContainerStatus {
+                is_init,
+                name,
+                resources,
+                allocated,
+                restarts,
+                waiting,
+                running,
+                terminated,
+            });
+        }
+    }
+    statuses
+}
+
 /// A pod whose containers keep exiting still has the phase `Running`.
-fn container_faults(statuses: Json<'_>, init_statuses: Json<'_>) -> Option<ContainerFaults> {
+fn container_faults(statuses: &[ContainerStatus<'_>]) -> Option<ContainerFaults> {
     let mut faults = ContainerFaults { restarts: 0, down: None };
-    for status in statuses.items().chain(init_statuses.items()) {
-        let [restarts, state] = status.pick(["restartCount", "state"]);
-        let restarts = restarts.integer().and_then(|count| u32::try_from(count).ok()).unwrap_or(0);
+    for status in statuses {
+        let restarts = status.restarts.integer().and_then(|count| u32::try_from(count).ok()).unwrap_or(0);
         faults.restarts = faults.restarts.saturating_add(restarts);
-        let [waiting, terminated] = state.pick(["waiting", "terminated"]);
-        let has_failed = terminated.get("exitCode").integer().is_some_and(|code| code != 0);
-        let reason = if has_failed { terminated } else { waiting }.get("reason").str();
+        let has_failed = status.terminated.get("exitCode").integer().is_some_and(|code| code != 0);
+        let reason = if has_failed { status.terminated } else { status.waiting }.get("reason").str();
         if !matches!(&*reason, "" | "ContainerCreating" | "PodInitializing") {
             faults.down = Some(excerpt(&reason));
         }
@@ -99,30 +117,23 @@ fn container_faults(statuses: Json<'_>, init_statuses: Json<'_>) -> Option<Conta
     (faults.restarts > 0 || faults.down.is_some()).then_some(faults)
 }
 
-fn last_exit(statuses: Json<'_>) -> Option<Time> {
-    statuses
-        .items()
-        .filter_map(|status| status.get("state").get("terminated").get("finishedAt").str().parse().ok())
-        .max()
-}
-
 /// A Pending pod with an init container that runs is at work. One that is held by a scheduling gate waits its turn.
 #[inline(never)] // The benchmark counts its instructions.
-fn obstacle(body: &Body<'_>, statuses: Json<'_>, init_statuses: Json<'_>) -> Option<Obstacle> {
-    let states = || init_statuses.items().chain(statuses.items()).map(|status| status.get("state"));
-    let (reason, message) = if statuses.exists() || init_statuses.exists() {
-        let waits = || states().map(|state| state.get("waiting").pick(["reason", "message"]));
-        let fault = waits().find(|[reason, _]| !matches!(&*reason.str(), "" | "ContainerCreating" | "PodInitializing"));
+fn obstacle(body: &Body<'_>, statuses: Option<&[ContainerStatus<'_>]>) -> Option<Obstacle> {
+    let (reason, message) = if let Some(statuses) = statuses {
+        let (regular, init) = statuses.split_at(statuses.partition_point(|status| !status.is_init));
+        let mut waits = init.iter().chain(regular).map(|status| status.waiting.pick(["reason", "message"]));
+        let fault = waits.find(|[reason, _]| !matches!(&*reason.str(), "" | "ContainerCreating" | "PodInitializing"));
         match fault {
             Some([reason, message]) => (excerpt(&reason.str()), message.str()),
-            None if states().any(|state| state.get("running").exists()) => return None,
+            None if statuses.iter().any(|status| status.running.exists()) => return None,
             None => (Text::new_static("ContainerCreating"), "".into()),
         }
     } else {
         let unschedulable = conditions::all(body.status).find(|condition| condition.reason == "Unschedulable")?;
         (Text::new_static("Unschedulable"), unschedulable.message.str())
     };
-    let pod_created = body.whole.get("metadata").get("creationTimestamp").str().parse().ok()?;
+    let pod_created = body.whole.get("metadata").get("creationTimestamp").time()?;
     Some(Obstacle { reason, message: excerpt(&message), pod_created })
 }
 
@@ -133,98 +144,6 @@ pub fn phase(json: Json<'_>) -> Option<Phase> {
         "Succeeded" | "Failed" => Some(Phase::Finished),
         _ => None,
     }
-}
-
-/// Init containers run one at a time, each beside the sidecars that started before it.
-fn containers_total(containers: Json<'_>, init: Json<'_>, actual: &Actual<'_>) -> Amounts {
-    let (mut total, mut peak) = (Amounts::default(), Amounts::default());
-    for container in init.items() {
-        let [name, resources, restart] = container.pick(["name", "resources", "restartPolicy"]);
-        if restart.str() == "Always" {
-            total.add_all(&actual.adjust(requirements(resources), name, actual.init_statuses));
-        } else {
-            let mut running = requirements(resources);
-            running.add_all(&total);
-            peak.raise_to(&running);
-        }
-    }
-    for container in containers.items() {
-        let [name, resources] = container.pick(["name", "resources"]);
-        total.add_all(&actual.adjust(requirements(resources), name, actual.statuses));
-    }
-    total.raise_to(&peak);
-    total
-}
-
-/// What the kubelet has really given the containers, which differs from the spec during a resize.
-struct Actual<'a> {
-    status: Json<'a>,
-    statuses: Json<'a>,
-    init_statuses: Json<'a>,
-}
-
-impl Actual<'_> {
-    fn adjust(&self, wanted: Amounts, name: Json<'_>, statuses: Json<'_>) -> Amounts {
-        let Some(status) = statuses.items().find(|status| status.get("name").str() == name.str()) else {
-            return wanted;
-        };
-        let [resources, allocated] = status.pick(["resources", "allocatedResources"]);
-        if !resources.exists() {
-            return wanted;
-        }
-        let mut actual = requirements(resources);
-        actual.raise_to(&ALLOCATIONS.with(|memo| memo.read([allocated])));
-        if actual != wanted && !self.resize_is_infeasible() {
-            actual.raise_to(&wanted);
-        }
-        actual
-    }
-
-    fn resize_is_infeasible(&self) -> bool {
-        conditions::all(self.status).any(|it| it.kind == "PodResizePending" && it.reason == "Infeasible")
-    }
-}
-
-fn apply_pod_level(amounts: &mut Amounts, resources: Json<'_>) {
-    let overrides = requirements(resources);
-    for (name, amount) in overrides.iter().filter(|(name, _)| is_cpu_or_memory(name) || name.contains(".hugepages-")) {
-        amounts.set(name, amount);
-    }
-}
-
-/// Overhead adds to requests, and to those limits that are set.
-fn add_overhead(amounts: &mut Amounts, overhead: Json<'_>) {
-    for (name, amount) in prefixed("requests", overhead).chain(prefixed("limits", overhead)) {
-        if name.starts_with("requests.") || amounts.get_or_zero(&name).is_positive() {
-            amounts.add(&name, amount);
-        }
-    }
-}
-
-/// Reads a `ResourceRequirements`, under the names that quotas use.
-pub fn requirements(resources: Json<'_>) -> Amounts {
-    REQUIREMENTS.with(|memo| memo.read([resources]))
-}
-
-fn prefixed(prefix: &str, list: Json<'_>) -> impl Iterator<Item = (Text, Quantity)> {
-    list.members().filter_map(move |(name, value)| {
-        Some((term(&[prefix, ".", &name].concat()), Quantity::parse(&value.scalar())?))
-    })
-}
-
-fn is_cpu_or_memory(name: &str) -> bool {
-    matches!(name, "requests.cpu" | "requests.memory" | "limits.cpu" | "limits.memory")
-}
-
-pub fn crosses_namespaces(affinity: Json<'_>) -> bool {
-    affinity.pick(["podAffinity", "podAntiAffinity"]).into_iter().any(|rules| {
-        let [required, preferred] = rules.pick([
-            "requiredDuringSchedulingIgnoredDuringExecution",
-            "preferredDuringSchedulingIgnoredDuringExecution",
-        ]);
-        let mut terms = required.items().chain(preferred.items().map(|weighted| weighted.get("podAffinityTerm")));
-        terms.any(|term| term.get("namespaces").items().next().is_some() || term.get("namespaceSelector").exists())
-    })
 }
 
 fn claim(pod: &ObjectKey, volume: Json<'_>) -> Option<ObjectKey> {
@@ -240,7 +159,8 @@ fn claim(pod: &ObjectKey, volume: Json<'_>) -> Option<ObjectKey> {
 /// Finds a pod's workload from the pod alone: a Deployment names its ReplicaSets after itself and the
 /// `pod-template-hash` label.
 fn workload(body: &Body<'_>) -> Option<ObjectKey> {
-    let [kind, name] = body.references.items().find(|it| it.get("controller").is_true())?.pick(["kind", "name"]);
+    let mut owners = body.references.items().map(|owner| owner.pick(["kind", "name", "controller"]));
+    let [kind, name, _] = owners.find(|[.., is_controller]| is_controller.is_true())?;
     let name = name.str();
     let (resource, name) = match &*kind.str() {
         "ReplicaSet" => {
@@ -253,5 +173,5 @@ fn workload(body: &Body<'_>) -> Option<ObjectKey> {
         "Job" => (Resource::JOBS, &*name),
         _ => return None,
     };
-    Some(resource.named(&body.key.namespace, name))
+    Some(WORKLOADS.with(|recent| recent.share_key(&resource, &body.key.namespace, name)))
 }

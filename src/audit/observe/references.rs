@@ -5,6 +5,8 @@
 //!
 //! [API conventions]: https://github.com/kubernetes/community/blob/master/contributors/devel/sig-architecture/api-conventions.md#object-references
 
+use std::cell::LazyCell;
+
 use super::detail::Body;
 use super::fields;
 use crate::audit::Json;
@@ -25,13 +27,14 @@ pub struct References {
 
 pub fn read(body: &Body<'_>) -> References {
     let (mut found, resource) = (References::default(), &body.key.resource);
-    for reference in products::all().references().iter().filter(|reference| reference.may_be_in(resource)) {
+    for reference in products::all().references_in(resource) {
         let namespace = if reference.cluster_scoped { "" } else { &body.key.namespace };
-        if fields::holds(&reference.when, body.whole) {
-            fields::each(body.whole, &reference.field, &mut |name| {
-                found.uses.extend(name.is_string().then(|| Relations::target(&reference.to, namespace, &name.str())));
-            });
-        }
+        let applies = LazyCell::new(|| fields::holds(&reference.when, body));
+        fields::each(body, &reference.field, &mut |name| {
+            if name.is_string() && *applies {
+                found.uses.push(Relations::target(&reference.to, namespace, &name.str()));
+            }
+        });
     }
     if !resource.is_built_in() {
         let known = products::all().requisites().iter().filter(|known| known.from == *resource);
@@ -43,7 +46,7 @@ pub fn read(body: &Body<'_>) -> References {
 }
 
 fn requisite(body: &Body<'_>, known: &KnownRequisite) -> Option<Requisite> {
-    let (field, namespace) = (fields::at(body.whole, &known.field), body.key.namespace.clone());
+    let (field, namespace) = (fields::at(body, &known.field), body.key.namespace.clone());
     let object = match &known.kind {
         Some(kind) => Reference { group: known.from.group.clone(), kind: kind.into(), namespace, name: field.text() },
         None => {
@@ -72,7 +75,7 @@ impl Walk<'_> {
             self.note_use(stem, "", &value.str());
         } else if value.is_object() {
             self.note_reference(field, value);
-            value.members().for_each(|(key, member)| self.visit(&key, member, depth + 1));
+            value.each_member(|key, member| self.visit(key, member, depth + 1));
         } else {
             value.items().for_each(|item| self.visit(field, item, depth + 1));
         }

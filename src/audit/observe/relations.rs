@@ -1,5 +1,7 @@
 //! What an object's body says of other objects and programs.
 
+use std::sync::LazyLock;
+
 use super::deployer::{self, Membership};
 use super::detail::Body;
 use super::references::{self, References};
@@ -10,23 +12,26 @@ use crate::model::{ObjectKey, Relations, Resource, Text};
 /// A ResourceClaim may be reserved for 256 pods, and a few are enough to name.
 const MAX_USERS: usize = 16;
 
-pub fn read(body: &Body<'_>, finalizers: &[Text]) -> Option<Relations> {
+static NONE: LazyLock<Relations> = LazyLock::new(Relations::default);
+
+pub fn read(body: &Body<'_>, finalizers: &[Text]) -> Option<Box<Relations>> {
     let release = deployer::named_by(body.labels);
     let Membership { chart_release, is_kept } = deployer::membership(body, release.as_ref());
     let References { uses, requisites } = references::read(body);
+    let is_guarded = finalizers.iter().any(|name| is_foreign(name));
     let relations = Relations {
         role: deletion_role::read(body).map(Box::new),
         chart_release,
         is_kept,
-        field_managers: field_managers(finalizers, body.managed_fields),
+        field_managers: if is_guarded { field_managers(finalizers, body.managed_fields) } else { Vec::new() },
         release,
         uses,
         requisites,
         holds: holds::read(body),
-        labels: finalizers.iter().any(|name| is_foreign(name)).then(|| deletion_role::tags(body.labels)),
+        labels: is_guarded.then(|| deletion_role::tags(body.labels)),
         used_by: used_by(body),
     };
-    (relations != Relations::default()).then_some(relations)
+    (relations != *NONE).then(|| Box::new(relations))
 }
 
 /// `managedFields` has each finalizer as `v:"NAME"`. Kubernetes' own are passed over, since their controllers are known.

@@ -5,29 +5,26 @@
 
 use super::conditions;
 use super::detail::Body;
-use super::memo::Memo;
-use super::pod::requirements;
+use super::pod_charge::requirements;
 use crate::audit::Json;
 use crate::model::{Amounts, Resource, StatedResources, Text, Workload};
 
 /// The keys that a LimitRange's defaults usually fill.
 const DEFAULTED: [&str; 4] = ["limits.cpu", "limits.memory", "requests.cpu", "requests.memory"];
 
-thread_local! {
-    /// Every write to a pod repeats its containers. This saves 3% of the instructions in a replay of pod writes.
-    static STATED: Memo<Option<StatedResources>, 3> = Memo::of(stated_despite);
-}
-
 #[inline(never)] // The benchmark counts its instructions.
 pub fn read(body: &Body<'_>) -> Workload {
     let (spec, status, kind) = (body.spec, body.status, &body.key.resource);
+    let [desired, template, claim_templates] = spec.pick(["replicas", "template", "volumeClaimTemplates"]);
+    let [present, conditions] = status.pick(["replicas", "conditions"]);
+    let (desired, present) = (desired.integer().unwrap_or(1), present.integer().unwrap_or(0));
     let count = |field: &str| status.get(field).integer().unwrap_or(0);
     let (wants_more, needs_surge) = if *kind == Resource::DEPLOYMENTS {
-        let is_refused =
-            conditions::all(status).any(|condition| condition.kind == "ReplicaFailure" && condition.status == "True");
+        let is_refused = conditions::listed(conditions)
+            .any(|condition| condition.kind == "ReplicaFailure" && condition.status == "True");
         (is_refused, is_refused && deployment_needs_surge(spec, status))
     } else if *kind == Resource::STATEFUL_SETS {
-        (spec.get("replicas").integer().unwrap_or(1) > count("replicas"), false)
+        (desired > present, false)
     } else if *kind == Resource::DAEMON_SETS {
         let (desired, rolling) = (count("desiredNumberScheduled"), spec.get("updateStrategy").get("rollingUpdate"));
         let lacks_nodes = desired > count("currentNumberScheduled");
@@ -36,13 +33,14 @@ pub fn read(body: &Body<'_>) -> Workload {
     } else {
         (!spec.get("suspend").is_true(), false)
     };
-    let holder = if *kind == Resource::CRON_JOBS { spec.get("jobTemplate").get("spec") } else { spec };
-    let pod = holder.get("template").get("spec");
+    let template =
+        if *kind == Resource::CRON_JOBS { spec.get("jobTemplate").get("spec").get("template") } else { template };
+    let pod = template.get("spec");
     let containers = wants_more.then(|| pod.pick(["initContainers", "containers"]));
     let (replicas, present) = match kind {
         _ if *kind == Resource::CRON_JOBS => (0, 0),
         _ if *kind == Resource::DAEMON_SETS => (count("desiredNumberScheduled"), count("currentNumberScheduled")),
-        _ => (spec.get("replicas").integer().unwrap_or(1), count("replicas")),
+        _ => (desired, present),
     };
     Workload {
         wants_more,
@@ -51,11 +49,7 @@ pub fn read(body: &Body<'_>) -> Workload {
         replicas: pod_count(replicas),
         lacking_pods: pod_count(replicas.saturating_sub(present)),
         claims: claims(pod),
-        claim_templates: spec
-            .get("volumeClaimTemplates")
-            .items()
-            .map(|claim| claim.get("metadata").get("name").text())
-            .collect(),
+        claim_templates: claim_templates.items().map(|claim| claim.get("metadata").get("name").text()).collect(),
         template: containers.and_then(|lists| stated(lists, |_, resources| with_implied_requests(resources))),
     }
 }
@@ -120,14 +114,7 @@ fn with_implied_requests(mut resources: Amounts) -> Amounts {
 /// A stored pod has its defaults already. The annotation reads `LimitRanger plugin set: cpu, memory request for
 /// container app; memory limit for init container unpack`.
 #[inline(never)] // The benchmark counts its instructions.
-pub fn stated_in_pod(annotations: Json<'_>, init: Json<'_>, regular: Json<'_>) -> Option<StatedResources> {
-    // With a single container there are no others that state their resources.
-    init.items().chain(regular.items()).nth(1)?;
-    let annotation = Some(annotations.get("kubernetes.io/limit-ranger")).filter(|annotation| annotation.exists())?;
-    STATED.with(|memo| memo.read([annotation, init, regular]))
-}
-
-fn stated_despite([annotation, init, regular]: [Json<'_>; 3]) -> Option<StatedResources> {
+pub fn stated_in_pod(annotation: Json<'_>, init: Json<'_>, regular: Json<'_>) -> Option<StatedResources> {
     let annotation = annotation.str();
     let clauses = annotation.strip_prefix("LimitRanger plugin set: ")?.split("; ");
     let defaults: Vec<_> = clauses.filter_map(|clause| clause.split_once(" for ")).collect();

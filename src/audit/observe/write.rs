@@ -6,11 +6,21 @@
 
 use super::call::Call;
 use super::{excerpt, object_state, pod};
-use crate::audit::Json;
+use crate::audit::{Json, Layout};
 use crate::model::{
     DeleteCollection, DeleteOptions, Fact, Holder, Intent, KubeEvent, ObjectState, Reference, Resource, Text, Uid,
     Verb, capped, term,
 };
+
+#[rustfmt::skip]
+const EVENT: Layout<6, 12> = Layout::after(
+    r#"{"kind":"Event","apiVersion":"v1""#,
+    ["type", "reason", "involvedObject", "regarding", "message", "note"],
+    [
+        "metadata", "involvedObject", "reason", "message", "source", "firstTimestamp", "lastTimestamp", "count", "type",
+        "eventTime", "reportingComponent", "reportingInstance",
+    ],
+);
 
 pub fn read(call: &Call<'_>) -> Option<Fact> {
     match (call.resource.parts(), &*call.subresource) {
@@ -168,10 +178,9 @@ fn binding(call: &Call<'_>) -> Fact {
 
 /// Reads core/v1 and events.k8s.io/v1 alike.
 pub fn kube_event(call: &Call<'_>) -> Option<Fact> {
-    let body = if call.event.response.get("type").exists() { call.event.response } else { call.event.request };
-    let [severity, reason, involved, regarding, message, note] =
-        body.pick(["type", "reason", "involvedObject", "regarding", "message", "note"]);
-    if !severity.exists() || call.verb == Verb::Delete {
+    let mut bodies = [call.event.response, call.event.request].into_iter().map(|body| body.pick_from(&EVENT));
+    let [severity, reason, involved, regarding, message, note] = bodies.find(|[severity, ..]| severity.exists())?;
+    if call.verb == Verb::Delete {
         return None;
     }
     let subject = if involved.exists() { involved } else { regarding };
