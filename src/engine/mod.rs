@@ -297,6 +297,10 @@ impl Engine {
     }
 
     fn tick_until(&mut self, limit: Time) {
+        // Most events come in the same second as the one before.
+        if self.cluster.objects().now().whole_second_up() > limit {
+            return;
+        }
         // A rule would drop its candidate for a gap that may be withdrawn within seconds.
         let limit = sight::provisional_gap_start(&self.cluster).map_or(limit, |at| limit.min(at.whole_second_up()));
         while let Some(next) = self.cluster.next_tick().into_iter().chain(self.tracker.next_deadline()).min() {
@@ -321,6 +325,9 @@ impl Engine {
     }
 
     fn count_finished(&mut self) {
+        if !self.cluster.has_finished() {
+            return;
+        }
         for finished in self.cluster.drain_finished() {
             self.attainment.count_finished(&finished, &self.settings);
         }

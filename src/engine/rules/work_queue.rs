@@ -1,8 +1,8 @@
 //! What to check in one tick, worked out from the rules' triggers.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, VecDeque};
 
-use super::{RuleIndex, Trigger};
+use super::{RULES, RuleIndex, Trigger};
 use crate::engine::cluster::{Changes, Cluster};
 use crate::engine::pools::{self, idle};
 use crate::model::quota_systems::{is_queued_workload, nodes};
@@ -30,7 +30,10 @@ impl Work {
 /// Work leaves in the order of the rules, so a rule sees what the earlier ones have found in the same tick.
 pub struct WorkQueue<'a> {
     cluster: &'a Cluster,
-    queue: BTreeMap<CandidateId, Work>,
+    /// What the changes have triggered, in order. It is nearly all the work, and a map of it costs 2% of a replay.
+    triggered: VecDeque<(CandidateId, Work)>,
+    /// None of these is among those.
+    added: BTreeMap<CandidateId, Work>,
 }
 
 impl<'a> WorkQueue<'a> {
@@ -38,8 +41,9 @@ impl<'a> WorkQueue<'a> {
         let changed_pools = pools::concerned_with(cluster, changes);
         let changed_scopes = changed_scopes(cluster, changes);
         let changed_quotas = in_changed_namespaces(cluster, changes, &Resource::QUOTAS);
-        let mut queue = Vec::new();
+        let mut queue = Vec::with_capacity(RULES.len() * (changed_quotas.len() + changes.objects.len()) / 2);
         for index in RuleIndex::all() {
+            let start = queue.len();
             let mut add = |key: &ObjectKey, at: &Time| {
                 queue.push(((index, key.clone()), Work::after_change(*at)));
             };
@@ -83,18 +87,23 @@ impl<'a> WorkQueue<'a> {
                     Trigger::HeldQuota(_) => {}
                 }
             }
+            if queue.len() > start + 1 && !comes_in_order(index.rule().triggers) {
+                let mut own = queue.split_off(start);
+                keep_latest(&mut own);
+                queue.append(&mut own);
+            }
         }
-        Self { cluster, queue: keep_latest(queue) }
+        Self { cluster, triggered: queue.into(), added: BTreeMap::new() }
     }
 
     /// A change keeps its own time, because that, and not the deadline, is what may have ended the finding.
     pub fn add_due(&mut self, id: CandidateId, at: Time) {
         if id.0.rule().triggers.iter().any(|trigger| matches!(trigger, Trigger::StoppedWorkloads)) {
             for key in idle::stopped_in(self.cluster, &id.1) {
-                self.queue.entry((id.0, key)).or_insert(Work::after_change(at));
+                self.entry((id.0, key), at);
             }
         }
-        let work = self.queue.entry(id).or_insert(Work::after_change(at));
+        let work = self.entry(id, at);
         (work.redescribe, work.is_due) = (true, true);
     }
 
@@ -103,7 +112,7 @@ impl<'a> WorkQueue<'a> {
             for trigger in index.rule().triggers {
                 let Trigger::HeldQuota(resource) = trigger else { continue };
                 for object in cluster.objects().members_of_kind(namespace, resource) {
-                    let work = self.queue.entry((index, object.key.clone())).or_insert(Work::after_change(at));
+                    let work = self.entry((index, object.key.clone()), at);
                     (work.changed_at, work.redescribe) = (at, true);
                 }
             }
@@ -111,7 +120,16 @@ impl<'a> WorkQueue<'a> {
     }
 
     pub fn pop(&mut self) -> Option<(CandidateId, Work)> {
-        self.queue.pop_first()
+        let is_first =
+            |(id, _): &mut (CandidateId, _)| self.added.first_key_value().is_none_or(|(added, _)| *id < *added);
+        self.triggered.pop_front_if(is_first).or_else(|| self.added.pop_first())
+    }
+
+    fn entry(&mut self, id: CandidateId, at: Time) -> &mut Work {
+        match self.triggered.binary_search_by(|(known, _)| known.cmp(&id)) {
+            Ok(index) => &mut self.triggered[index].1,
+            Err(_) => self.added.entry(id).or_insert(Work::after_change(at)),
+        }
     }
 }
 
@@ -121,13 +139,17 @@ fn in_changed_namespaces<'a>(
     changes: &'a Changes,
     resource: &Resource,
 ) -> Vec<(&'a ObjectKey, Time)> {
-    let mut found = BTreeMap::new();
+    let mut found = Vec::new();
     for (namespace, at) in &changes.namespaces {
         found.extend(cluster.objects().members_of_kind(namespace, resource).map(|object| (&object.key, *at)));
     }
+    let members = found.len();
     // A deleted object is no longer a member, and its finding has to close.
     found.extend(changes.objects.iter().filter(|(key, _)| key.is(resource)).map(|(key, at)| (key, *at)));
-    found.into_iter().collect()
+    if found.len() > members {
+        keep_latest(&mut found);
+    }
+    found
 }
 
 /// The queues and namespaces whose stopped Workloads a change bears on. A pod's delete does, though it changes no charge.
@@ -136,8 +158,14 @@ fn changed_scopes(cluster: &Cluster, changes: &Changes) -> BTreeMap<ObjectKey, T
     pods.chain(&changes.namespaces).filter_map(|(name, at)| Some((idle::scope_of(cluster, name)?, *at))).collect()
 }
 
-/// The work comes nearly in order, so this takes far fewer comparisons than inserting each.
-fn keep_latest(mut work: Vec<(CandidateId, Work)>) -> BTreeMap<CandidateId, Work> {
+/// Whether these name each object once, and in order.
+fn comes_in_order(triggers: &[Trigger]) -> bool {
+    let mut at_start = triggers.iter().filter(|trigger| !matches!(trigger, Trigger::HeldQuota(_)));
+    !matches!(at_start.next(), Some(Trigger::StoppedWorkloads)) && at_start.next().is_none()
+}
+
+/// Sorts the work, and keeps the last entry for each key.
+fn keep_latest<K: Ord, V: Copy>(work: &mut Vec<(K, V)>) {
     work.sort_by(|one, other| one.0.cmp(&other.0));
     work.dedup_by(|later, earlier| {
         let is_same = later.0 == earlier.0;
@@ -146,5 +174,4 @@ fn keep_latest(mut work: Vec<(CandidateId, Work)>) -> BTreeMap<CandidateId, Work
         }
         is_same
     });
-    work.into_iter().collect()
 }

@@ -105,6 +105,10 @@ impl Cluster {
         self.coverage.partial_export = Some(spot);
     }
 
+    pub fn has_finished(&self) -> bool {
+        !self.just_finished.is_empty()
+    }
+
     /// The deletions that have been seen to finish since the last call.
     pub fn drain_finished(&mut self) -> impl Iterator<Item = FinishedDeletion> {
         self.just_finished.drain(..)

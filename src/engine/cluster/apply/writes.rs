@@ -21,7 +21,8 @@ impl Cluster {
         let Some(write) = self.admit(&state, request, intent) else { return };
         let finalizers = self.account_for_finalizers(&write, settings);
         let (is_last, is_marked) = (write.is_last, state.mark.is_some());
-        let is_new_version = self.objects.get(&key).is_none_or(|known| known.version != state.version);
+        let is_new_delete =
+            request.verb == Verb::Delete && self.objects.get(&key).is_none_or(|known| known.version != state.version);
         self.note_kind_specific(&state, request, is_status);
         self.put(state, finalizers, request, is_status);
         self.note_admitted(&key, request);
@@ -29,7 +30,7 @@ impl Cluster {
             self.remove(&key, request, None);
         } else if !is_marked {
             self.predict_delete_again(&key);
-        } else if is_new_version && request.verb == Verb::Delete {
+        } else if is_new_delete {
             self.presume_gone_if_deletes_raced(&key, request);
         }
     }
@@ -245,7 +246,7 @@ impl Cluster {
     /// A foreground delete never ends while someone keeps making new dependents for it to wait for.
     fn note_dependent_created(&mut self, key: &ObjectKey, request: &Arc<Request>) {
         let is_by_program = request.verb == Verb::Create && request.actor.has_account();
-        let Some(object) = self.objects.get(key).filter(|_| is_by_program) else { return };
+        let Some(object) = is_by_program.then(|| self.objects.get(key)).flatten() else { return };
         let owners = object.owners.iter().filter(|owner| owner.blocks);
         for owner in owners.flat_map(|owner| self.objects.linked_keys(&Link::Deleting(owner.uid))).collect::<Vec<_>>() {
             self.objects.annotate(&owner, |object| {

@@ -83,8 +83,8 @@ impl Cluster {
         let written = fact.target().filter(|_| request.verb != Verb::Read).filter(is_telling);
         let is_controller_manager = actor.agent == Agent::ControlPlane && actor.user != API_SERVER;
         let is_controllers = |key: &ObjectKey| {
-            ServiceAccount::of_user(&actor.user).is_some_and(|account| account.namespace == "kube-system")
-                || (is_controller_manager && !is_service_account(key))
+            (is_controller_manager && !is_service_account(key))
+                || ServiceAccount::of_user(&actor.user).is_some_and(|account| account.namespace == "kube-system")
         };
         if written.is_some_and(is_controllers) {
             if let Some((from, to)) = self.coverage.hidden_controllers.hear(request.at) {

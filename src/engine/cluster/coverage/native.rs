@@ -44,7 +44,8 @@ impl Cluster {
             _ => return,
         };
         let (groups, group) = (&mut self.coverage.native_groups, &key.resource.group);
-        if groups.contains(group) || groups.len() >= MAX_GROUPS {
+        // Most writes are in the core group, which comes first.
+        if groups.first() == Some(group) || groups.contains(group) || groups.len() >= MAX_GROUPS {
             return;
         }
         groups.insert(group.clone());

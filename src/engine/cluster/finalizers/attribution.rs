@@ -19,6 +19,10 @@ impl Cluster {
     pub fn account_for_finalizers(&mut self, write: &Write<'_>, settings: &Settings) -> Vec<Finalizer> {
         let key = &write.state.key;
         let known = self.objects.get_even_if_presumed_gone(key).filter(|known| known.uid.is_some());
+        let has_none = |known: &Object| known.finalizers.is_empty() && known.extras().stripped.is_none();
+        if write.finalizers.is_empty() && known.is_some_and(has_none) {
+            return Vec::new();
+        }
         let before = known.map_or(&[][..], |known| &known.finalizers);
         let (mut after, mut added) = (Vec::with_capacity(write.finalizers.len()), Vec::new());
         for (name, in_spec) in &write.finalizers {

@@ -8,6 +8,7 @@ mod stored;
 pub mod tombstones;
 mod with_finalizers;
 
+use std::collections::btree_set::Range;
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
@@ -107,33 +108,41 @@ struct IndexEntries {
 
 impl IndexEntries {
     fn of(object: &Object) -> Self {
-        let is_watched = object.deletion.is_some() || object.declaration().is_some();
+        let mut entries = Self::default();
+        entries.fill(object);
+        entries
+    }
+
+    /// It is filled in place, because it is large and is made twice for every write.
+    fn fill(&mut self, object: &Object) {
+        self.is_watched = object.deletion.is_some() || object.declaration().is_some();
         if object.presumed_gone.is_some() {
-            return Self { is_watched, ..Self::default() };
+            return;
         }
-        let mut links: SmallVec<_> = object.owners.iter().map(|owner| Link::OwnedBy(owner.uid)).collect();
+        let links = &mut self.links;
+        object.owners.iter().for_each(|owner| links.push(Link::OwnedBy(owner.uid)));
         if let Some(pod) = object.pod() {
-            links.extend(pod.claims.iter().cloned().map(Link::Mounts).chain(pod.workload.clone().map(Link::PartOf)));
-            links.extend(pod.pod_group.clone().map(Link::InPodGroup));
+            pod.claims.iter().for_each(|claim| links.push(Link::Mounts(claim.clone())));
+            pod.workload.iter().for_each(|workload| links.push(Link::PartOf(workload.clone())));
+            pod.pod_group.iter().for_each(|group| links.push(Link::InPodGroup(group.clone())));
         }
         if let Some(relations) = object.relations() {
-            links.extend(relations.release.clone().map(Link::ReleasedBy));
-            links.extend(relations.uses.iter().copied().map(Link::Uses));
+            relations.release.iter().for_each(|release| links.push(Link::ReleasedBy(release.clone())));
+            relations.uses.iter().for_each(|used| links.push(Link::Uses(*used)));
         }
         if let Some(deletion) = &object.deletion {
             links.extend(object.uid.map(Link::Deleting).into_iter().chain([Link::Terminating]));
             links.extend(cleanup_jobs::links_of_owner(object));
             links.extend(deletion.cleanup_jobs.iter().map(|cleanup_job| Link::CleanedBy(cleanup_job.job.clone())));
         }
-        let mut uncounted_since = None;
         if let Some(declaration) = object.declaration() {
             let refused = (declaration.admission == AdmissionState::Refused).then_some(Time::MIN);
-            uncounted_since = refused.or(object.deletion.as_ref().map(|deletion| deletion.first_seen.at));
+            self.uncounted_since = refused.or(object.deletion.as_ref().map(|deletion| deletion.first_seen.at));
             links.extend((!declaration.name.is_empty()).then(|| Link::Declares(declaration.name.clone())));
             links.extend(declaration.parent.iter().chain(&declaration.second_group).cloned().map(Link::DeclaredUnder));
             links.extend(declaration.member_of.clone().map(Link::MemberOf).into_iter().chain([Link::Declaring]));
         }
-        Self { entry: Some(ObjectCharge::of(object)), links, filing: Filing::of(object), is_watched, uncounted_since }
+        (self.entry, self.filing) = (Some(ObjectCharge::of(object)), Filing::of(object));
     }
 }
 
@@ -176,9 +185,13 @@ impl Objects {
         namespace: &str,
         resource: &Resource,
     ) -> impl Iterator<Item = &'a Object> + use<'a> {
-        let keys =
-            self.namespace_state(namespace).map(|namespace_state| namespace_state.members.of_kind(resource, namespace));
-        keys.into_iter().flatten().filter_map(|key| self.get(key))
+        self.keys_of_kind(namespace, resource).filter_map(|key| self.get(key))
+    }
+
+    /// Those that are presumed gone are among them.
+    pub fn keys_of_kind<'a>(&'a self, namespace: &str, resource: &Resource) -> Range<'a, ObjectKey> {
+        let of_kind = |namespace_state: &'a NamespaceState| namespace_state.members.of_kind(resource, namespace);
+        self.namespace_state(namespace).map(of_kind).unwrap_or_default()
     }
 
     /// Across namespaces, so it costs time in proportion to their number.
@@ -251,9 +264,10 @@ impl Objects {
     /// Says whether the object's charge changed.
     pub fn edit(&mut self, key: &ObjectKey, change: impl FnOnce(&mut Object)) -> bool {
         let Some(object) = self.all.get_mut(key) else { return false };
-        let before = IndexEntries::of(object);
+        let (mut before, mut after) = (IndexEntries::default(), IndexEntries::default());
+        before.fill(object);
         change(object);
-        let after = IndexEntries::of(object);
+        after.fill(object);
         self.reindex(key, &before, &after);
         before.entry != after.entry
     }

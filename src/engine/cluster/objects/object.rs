@@ -246,7 +246,7 @@ impl Object {
 
     /// Takes on the newest state that a response has shown.
     pub fn absorb(&mut self, state: ObjectState, finalizers: Vec<Finalizer>, request: &Arc<Request>, is_status: bool) {
-        self.finalizers = finalizers.into();
+        self.finalizers = if finalizers.is_empty() { ThinVec::new() } else { finalizers.into() };
         self.note_seen(request);
         if request.verb != Verb::Read {
             self.last_write = request.clone();

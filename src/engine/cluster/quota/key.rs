@@ -63,16 +63,21 @@ impl QuotaKey {
 }
 
 /// Scopes are ANDed, and each applies to one kind only.
+#[inline]
 pub fn selects(scopes: &[Scope], resource: &Resource, traits: &Traits) -> bool {
-    scopes.iter().all(|scope| match (scope.name.as_str(), resource.parts()) {
-        ("Terminating", ("", "pods")) => traits.has_deadline,
-        ("NotTerminating", ("", "pods")) => !traits.has_deadline,
-        ("BestEffort", ("", "pods")) => traits.best_effort,
-        ("NotBestEffort", ("", "pods")) => !traits.best_effort,
-        ("CrossNamespacePodAffinity", ("", "pods")) => traits.cross_namespace_affinity,
-        ("PriorityClass", ("", "pods")) | ("VolumeAttributesClass", ("", "persistentvolumeclaims")) => {
-            selects_class(scope, &traits.classes)
-        }
+    scopes.is_empty() || all_select(scopes, resource, traits)
+}
+
+fn all_select(scopes: &[Scope], resource: &Resource, traits: &Traits) -> bool {
+    let is_pod = *resource == Resource::PODS;
+    scopes.iter().all(|scope| match scope.name.as_str() {
+        "Terminating" => is_pod && traits.has_deadline,
+        "NotTerminating" => is_pod && !traits.has_deadline,
+        "BestEffort" => is_pod && traits.best_effort,
+        "NotBestEffort" => is_pod && !traits.best_effort,
+        "CrossNamespacePodAffinity" => is_pod && traits.cross_namespace_affinity,
+        "PriorityClass" => is_pod && selects_class(scope, &traits.classes),
+        "VolumeAttributesClass" => *resource == Resource::CLAIMS && selects_class(scope, &traits.classes),
         _ => false,
     })
 }

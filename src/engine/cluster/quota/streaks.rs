@@ -5,7 +5,7 @@
 
 use std::sync::Arc;
 
-use crate::engine::cluster::{Cluster, FailedRequest, Object, Objects, QuotaKey, Timer, keys};
+use crate::engine::cluster::{Cluster, FailedRequest, Object, Objects, QuotaKey, Timer};
 use crate::model::{
     Amounts, Detail, Duration, ErrorReason, ObjectKey, Quota, QuotedRefusal, Reference, Request, Resource, Text, Time,
     Verb,
@@ -221,9 +221,13 @@ impl Cluster {
         if !is_admitted && !is_workload {
             return;
         }
-        let has_streaks =
-            |quota: &&Object| self.quota_drift.get(&quota.key).is_some_and(|drift| !drift.streaks.is_empty());
-        for quota in keys(self.objects.members_of_kind(&key.namespace, &Resource::QUOTAS).filter(has_streaks)) {
+        let has_streaks = |quota: &&ObjectKey| {
+            self.quota_drift.get(*quota).is_some_and(|drift| !drift.streaks.is_empty())
+                && self.objects.get(quota).is_some()
+        };
+        let refusing: Vec<_> =
+            self.objects.keys_of_kind(&key.namespace, &Resource::QUOTAS).filter(has_streaks).cloned().collect();
+        for quota in refusing {
             let Some(mut streaks) = self.quota_drift.get_mut(&quota).map(|drift| std::mem::take(&mut drift.streaks))
             else {
                 continue;
