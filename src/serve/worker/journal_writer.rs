@@ -6,8 +6,8 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use crossbeam_channel::{Receiver, Sender};
 
 use super::{Command, INBOX_BATCHES, Rejection, Task};
-use crate::model::{Stored, Text};
-use crate::serve::state::{EncodedEntry, Journal};
+use crate::model::Text;
+use crate::serve::state::Journal;
 
 /// A journal of this size takes a second or two to replay at start-up.
 const SNAPSHOT_AFTER_BYTES: u64 = 128 << 20;
@@ -50,9 +50,7 @@ impl JournalWriter {
 
     fn write(&mut self, group: &mut [Command]) -> bool {
         let records = group.iter_mut().filter_map(|command| match command {
-            Command::Append { entry, record, .. } => {
-                Some(record.take().map_or_else(|| EncodedEntry::new(&entry.save()), Ok))
-            }
+            Command::Append { entry, record, .. } => Some(record.take().map_or_else(|| entry.encode(), Ok)),
             _ => None,
         });
         let Ok(records) = records.collect::<Result<Vec<_>, _>>() else { return false };

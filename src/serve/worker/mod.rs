@@ -9,6 +9,7 @@
 //! load the latest view, and never wait for the writer.
 
 mod clocks;
+mod encoding;
 mod engine_loop;
 mod entry;
 mod finding_logger;
@@ -48,7 +49,7 @@ pub use self::state::{Preview, State};
 use self::statistics::Statistics;
 pub use self::view::{Status, View, WatchStatus};
 use crate::model::settings::Settings;
-use crate::model::{Duration, Stored, Text};
+use crate::model::{Duration, Text};
 use crate::report::printable;
 use crate::serve::metrics::Samples;
 use crate::serve::state::{ClusterDir, EncodedEntry, Journal, StateError};
@@ -196,7 +197,7 @@ impl ClusterWorker {
 
     /// Encodes the entry on this thread and queues it. The receiver hears once it is on disk.
     pub fn submit(&self, entry: JournalEntry) -> Result<Receipt, Rejection> {
-        let record = EncodedEntry::new(&entry.save()).map_err(|_| Rejection::Unavailable)?;
+        let record = entry.encode().map_err(|_| Rejection::Unavailable)?;
         let (command, receipt) = Command::append(entry, Some(record));
         self.send(command).map(|()| receipt)
     }

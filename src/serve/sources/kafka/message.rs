@@ -1,5 +1,6 @@
 //! What one message comes to, and which cluster it is for.
 
+use std::cell::RefCell;
 use std::io::{self, Cursor, Read};
 use std::str::FromStr;
 
@@ -16,6 +17,11 @@ use crate::serve::sources::{Group, RouteError, Router};
 
 /// Less than this is decoded sooner than another thread is woken.
 const MIN_PARALLEL_BYTES: usize = 128 << 10;
+
+thread_local! {
+    /// Each thread keeps its index's memory from one run of messages to the next.
+    static SCANNER: RefCell<Option<Scanner>> = const { RefCell::new(None) };
+}
 
 #[derive(Clone, Debug)]
 pub enum Naming {
@@ -100,18 +106,24 @@ impl<'a> Decoder<'a> {
             return self.decode_group(messages);
         }
         let groups = messages.par_chunks(messages.len().div_ceil(rayon::current_num_threads()).min(plain::GROUP));
-        groups.map_init(|| Self::new(self.kafka), Self::decode_group).flatten_iter().collect()
+        let decode = |group| {
+            let mut decoder =
+                Self { kafka: self.kafka, scanner: SCANNER.take().unwrap_or_else(|| self.scanner.another()) };
+            let decoded = decoder.decode_group(group);
+            SCANNER.set(Some(decoder.scanner));
+            decoded
+        };
+        groups.map(decode).collect::<Vec<_>>().into_iter().flatten().collect()
     }
 
     fn decode_group(&mut self, messages: &[impl Message]) -> Vec<DecodedMessage> {
         let payloads: Vec<_> = messages.iter().map(|message| message.payload().unwrap_or_default()).collect();
         let observations = plain::of_records(&payloads, &mut self.scanner, self.kafka.server.limits);
-        let batches = payloads.iter().zip(observations).map(|(payload, observation)| match observation {
-            Some(observation) => Ok(observation.into()),
-            None => self.batch(payload),
+        let decoded = messages.iter().zip(payloads).zip(observations).map(|((message, payload), plain)| {
+            let batch = plain.map_or_else(|| self.batch(payload), |plain| Ok(plain.into()));
+            self.route(message, batch)
         });
-        let batches: Vec<_> = batches.collect();
-        messages.iter().zip(batches).map(|(message, batch)| self.route(message, batch)).collect()
+        decoded.collect()
     }
 
     fn route(&self, message: &impl Message, batch: Result<Batch, Fault>) -> DecodedMessage {
