@@ -62,7 +62,7 @@ pub struct Options {
     pub has_live_reads: bool,
     /// The caller calls [`Engine::poll_event`], so events are kept for it.
     pub emits_events: bool,
-    /// Only finished deletions of objects with these names are kept, so that a long log cannot push them out.
+    /// The finished deletions of objects with these names are dropped last, so that a long log cannot push them out.
     pub pinned_names: Option<Vec<Text>>,
 }
 

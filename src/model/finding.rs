@@ -4,7 +4,7 @@ use std::fmt;
 
 use serde::Serialize;
 
-use super::{Amounts, ObjectKey, Request, Text, Time};
+use super::{Amounts, History, ObjectKey, Request, Text, Time, Verb};
 
 /// Declares an enum whose variants have fixed names in reports and metrics.
 macro_rules! named {
@@ -130,6 +130,7 @@ pub struct Finding {
     /// `report/tenant/findings.rs` relies on what the first one is, for each cause.
     pub evidence: Vec<Evidence>,
     pub group: GroupKey,
+    pub history: History,
 }
 
 impl Finding {
@@ -194,6 +195,11 @@ impl Evidence {
     pub fn listed(at: Time, note: impl Into<String>) -> Self {
         Self { audit_id: Self::LISTING.into(), at, user: Self::LISTING.into(), note: note.into() }
     }
+
+    /// Whether it was read from the cluster's objects, and so has no request and no user.
+    pub fn is_listed(&self) -> bool {
+        self.audit_id == Self::LISTING && self.user == Self::LISTING
+    }
 }
 
 impl Request {
@@ -202,6 +208,17 @@ impl Request {
         self.audit_id == Evidence::LISTING.into()
     }
 
+    /// A listing shows how things stand and not who made them so, so it is cited with `state` in place of `deed`.
+    pub fn cite_deed(&self, deed: String, state: String) -> Evidence {
+        self.cite(if self.is_listing() { state } else { deed })
+    }
+
+    /// The delete of an object, or else whatever first showed that there had been one.
+    pub fn cite_delete(&self, key: &ObjectKey) -> Evidence {
+        self.cite(if self.verb == Verb::Delete { format!("deleted {key}") } else { format!("{key} had been deleted") })
+    }
+
+    /// The note must make sense alone, so it names its object. If this may be a listing, it gives a state.
     pub fn cite(&self, note: impl Into<String>) -> Evidence {
         let audit_id = self.audit_id.to_string().into();
         Evidence { audit_id, at: self.at, user: self.actor.user.clone(), note: note.into() }

@@ -89,6 +89,10 @@ pub enum Fact {
     ScaledDown {
         key: ObjectKey,
     },
+    /// It was scaled to one replica or more in the same way.
+    Scaled {
+        key: ObjectKey,
+    },
     /// A read that succeeded. The key has no name if it was a list or a watch.
     Read {
         key: ObjectKey,

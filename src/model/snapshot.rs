@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::{BlindSpot, ErrorReason, Listing, ObjectKey, Resource, Tag, Text, Tie, Time, Uid};
+use super::{BlindSpot, ErrorReason, Evidence, Listing, ObjectKey, Resource, Tag, Text, Tie, Time, Uid};
 
 #[derive(Clone)]
 pub struct Snapshot {
@@ -140,6 +140,11 @@ pub struct Warning {
 impl Warning {
     pub fn is_condition(&self) -> bool {
         self.reporters.is_empty()
+    }
+
+    pub fn cite(&self, about: &ObjectKey) -> Evidence {
+        let source = if self.is_condition() { "a condition of" } else { "a Warning Event about" };
+        Evidence::listed(self.at, format!("{source} {about} says: {}", self.message))
     }
 }
 

@@ -53,13 +53,16 @@ pub fn csv(report: &Report) -> String {
         command: &deletion.command,
         ..Row::default()
     }));
-    rows.extend(report.merely_pending().map(|pending| Row {
-        state: "pending",
-        kind: pending.kind.to_string(),
-        object: Some(&pending.object),
-        since: Some(pending.since),
-        summary: &pending.summary,
-        ..Row::default()
+    rows.extend(report.merely_pending().map(|pending| match &pending.forecast {
+        Some(finding) => Row::of_finding("pending", finding),
+        None => Row {
+            state: "pending",
+            kind: pending.kind.to_string(),
+            object: Some(&pending.object),
+            since: Some(pending.since),
+            summary: &pending.summary,
+            ..Row::default()
+        },
     }));
     rows.extend(report.risks.iter().map(Row::of_risk));
     rows.extend(report.refusals.iter().map(Row::of_refusal));

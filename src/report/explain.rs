@@ -66,11 +66,11 @@ impl Explanation<'_> {
         let clock = self.query.clock().filter(|_| self.query.has_waiting_events());
         let state = match (object.map(|object| &object.deletion), finished) {
             (Some(None) | None, _) if let Some(delete) = waiting_delete => {
-                format!("was deleted at {}, which is too recent to be judged", delete.at.brief())
+                format!("was deleted at {}, too recently to tell whether it is stuck", delete.at.brief())
             }
-            (None, _) if !waiting.is_empty() => "has been written too recently to be judged".to_owned(),
+            (None, _) if !waiting.is_empty() => "has been changed too recently to tell its state".to_owned(),
             (Some(Some(deletion)), _) if !waiting.is_empty() => {
-                format!("had been terminating for {}, and has been written since", self.now - deletion.requested_at)
+                format!("had been terminating for {}, and has just been changed", self.now - deletion.requested_at)
             }
             (Some(None) | None, _) if let Some(refusal) = refusal => {
                 format!("has been refused by {} for {}", refusal.quota, self.now - refusal.since)
@@ -90,17 +90,23 @@ impl Explanation<'_> {
             (Some(Some(deletion)), _) => format!("has been terminating for {}", self.now - deletion.requested_at),
             (Some(None), _) => "exists, and is not being deleted".to_owned(),
             (None, _) if self.query.pools_of(self.key).iter().any(|pool| pool.is_nodes()) => {
-                "is what all the cluster's nodes can allocate".to_owned()
+                "is the total that the cluster's nodes can allocate".to_owned()
             }
             (None, _) if !self.query.pools_of(self.key).is_empty() => {
-                "has no object, and exists because its members name it".to_owned()
+                "is not an object in the cluster; it exists because its members name it".to_owned()
             }
             (None, Some(_)) => "is gone".to_owned(),
-            (None, None) => "is known only from findings".to_owned(),
+            (None, None) => "has not been seen itself, and is only named in findings".to_owned(),
         };
         self.out.text(BOLD, "", &format!("{} {state}.", self.key));
         self.out.text(PLAIN, "  In      ", &self.origin.with_address());
-        let later = clock.map(|clock| format!("events up to {} wait for the reorder window", clock.brief()));
+        let later = clock.map(|clock| {
+            format!(
+                "events up to {} are not judged yet, in case earlier ones arrive late \
+                                               (the reorder window)",
+                clock.brief()
+            )
+        });
         let judged = self.query.judged().map(Time::brief);
         self.out.text(PLAIN, "  As of   ", &Vec::from_iter(judged.into_iter().chain(later)).join("; "));
         if let Some(finished) = finished.filter(|_| object.is_none()) {
@@ -123,6 +129,7 @@ impl Explanation<'_> {
     }
 
     fn write_step(&mut self, label: &str, request: Option<&Request>) {
+        let request = request.filter(|request| !request.is_listing());
         let text = request.map(|request| format!("{} by {}", request.at.brief(), user(&request.actor.user)));
         self.out.text(
             PLAIN,
@@ -138,7 +145,7 @@ impl Explanation<'_> {
         for finalizer in &object.finalizers {
             let known = products::all().finalizer(&finalizer.name, &self.key.resource);
             let origin = match &finalizer.origin {
-                FinalizerOrigin::WithObject => "It came with the object. ".to_owned(),
+                FinalizerOrigin::WithObject => "The object was created with it. ".to_owned(),
                 FinalizerOrigin::Added(at) => format!("It was added at {}. ", at.brief()),
                 FinalizerOrigin::Unknown => String::new(),
             };
@@ -155,7 +162,7 @@ impl Explanation<'_> {
                 (Some(known), None) => {
                     format!("It belongs to {}, which {} does not show.", known.controller, self.query.source())
                 }
-                (None, None) => "Nobody is seen to manage it.".to_owned(),
+                (None, None) => "No controller has been seen managing it.".to_owned(),
             };
             // A controller that is not there has made nothing to leave behind.
             let is_attended = |known: &&KnownFinalizer| known.built_in || finalizer.controller.is_some();
@@ -193,7 +200,7 @@ impl Explanation<'_> {
     fn write_wait(&mut self, object: &LiveObject) {
         let Some((diagnosis, deletion)) = self.query.diagnosis(self.key).zip(object.deletion.as_ref()) else { return };
         self.out.heading(&format!(
-            "Not a finding yet (its SLO is {})",
+            "Not a finding yet: a deletion becomes one after {}",
             self.query.settings().slo(self.key, &deletion.held_by)
         ));
         self.out.text(PLAIN, "  ", &format!("So far, {} ({}).", diagnosis.reason, diagnosis.cause));
@@ -228,10 +235,7 @@ impl Explanation<'_> {
         let mut evidence: Vec<_> = evidence.iter().collect();
         evidence.sort_by_key(|item| item.at);
         for item in evidence {
-            // Quota messages join their figures with bare commas, which leaves nowhere to wrap.
-            let note = item.note.replace(", ", ",").replace(',', ", ");
-            self.out.text(DIM, "    ", &format!("{}  auditID {}", item.at.brief(), item.audit_id));
-            self.out.text(PLAIN, "      ", &format!("{}: {note}", user(&item.user)));
+            super::evidence::write(&mut self.out, item);
         }
     }
 

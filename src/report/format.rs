@@ -2,6 +2,7 @@
 
 use serde::Deserialize;
 
+use super::post_mortem::Subject;
 use super::{Answer, Origin, Report, csv, explain, html, markdown, table};
 use crate::engine::Query;
 use crate::model::ObjectKey;
@@ -30,11 +31,12 @@ impl Format {
         })
     }
 
-    /// One object's story. It is text in every form but JSON and YAML.
+    /// One object's story. It is text in every form but JSON, YAML and Markdown.
     pub fn explain(self, query: &Query<'_>, key: &ObjectKey, origin: &Origin) -> serde_json::Result<String> {
         match self {
             Self::Json => explain::json(query, key, origin),
             Self::Yaml => yaml(&explain::json(query, key, origin)?),
+            Self::Markdown => Ok(markdown::about(&Report::of(query, origin, None), &Subject::new(query, key))),
             _ => Ok(explain(query, key, origin)),
         }
     }

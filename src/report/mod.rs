@@ -4,6 +4,7 @@ mod accepted;
 mod attainment;
 mod csv;
 mod destination;
+mod evidence;
 mod explain;
 mod figures;
 mod format;
@@ -11,6 +12,8 @@ pub mod html;
 mod json;
 mod markdown;
 mod origin;
+mod pending;
+mod post_mortem;
 mod preflight;
 mod quotas;
 mod refusals;
@@ -34,6 +37,7 @@ use self::figures::Figures;
 pub use self::format::{Format, yaml};
 pub use self::html::html;
 pub use self::origin::Origin;
+use self::pending::PendingRow;
 pub use self::preflight::{Answer, Asked, ChartHook, Manifest, Question};
 pub use self::quotas::{QuotaOverview, QuotasFormat};
 pub use self::selector::Selector;
@@ -41,7 +45,7 @@ pub use self::since::Since;
 pub use self::table::table;
 pub use self::terminal::printable;
 use crate::engine::{Counts, Engine, Pool, Query, QuotaStatus, Terminating, Unconfirmed};
-use crate::model::{Amounts, BlindSpot, Cause, Finding, FindingKind, ObjectKey, Quantity, Risk, Text, Time};
+use crate::model::{Amounts, BlindSpot, Cause, Finding, ObjectKey, Quantity, Risk, Text, Time};
 use crate::model::{HolderState, QuotaHolder, QuotaRefusal};
 
 const SCHEMA_VERSION: u32 = 1;
@@ -104,15 +108,6 @@ pub struct UnconfirmedRow {
 }
 
 #[derive(Serialize)]
-struct PendingRow {
-    kind: FindingKind,
-    object: ObjectKey,
-    since: Time,
-    due: Time,
-    summary: String,
-}
-
-#[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
 struct DeletionRow {
     object: ObjectKey,
@@ -172,6 +167,14 @@ impl Report {
         let phantoms = phantom_holders(&open);
         // A pod inside its grace period is not late at all.
         let pending = query.pending().filter(|it| shows(&it.object) && Some(it.since) <= query.judged());
+        let mut forecasts = query.forecasts(shows);
+        let is_accepted = |finding: &Finding| {
+            query.judged().is_some_and(|now| settings.accepted.of_finding(cluster, finding, now).is_some())
+        };
+        let pending = pending.map(|pending| {
+            let forecast = forecasts.remove(&(pending.kind, pending.object.clone()));
+            PendingRow::new(pending, forecast.filter(|finding| !is_accepted(finding)))
+        });
         let mut report = Self {
             schema_version: SCHEMA_VERSION,
             origin: Origin::named(cluster),
@@ -183,15 +186,7 @@ impl Report {
             input: Some(query.counts()),
             findings: open.iter().copied().filter(is_wanted).cloned().collect(),
             resolved: query.resolved_findings().filter(is_wanted).cloned().collect(),
-            pending: pending
-                .map(|it| PendingRow {
-                    summary: format!("{} {}", it.object, it.what),
-                    kind: it.kind,
-                    object: it.object,
-                    since: it.since,
-                    due: it.due,
-                })
-                .collect(),
+            pending: pending.collect(),
             unconfirmed: query.unconfirmed().filter(|it| shows(&it.object)).map(UnconfirmedRow::new).collect(),
             risks: query.risks().into_iter().filter(|it| shows(&it.object) || it.roots.iter().any(shows)).collect(),
             refusals: query.refusals().into_iter().filter(|refusal| shows(&refusal.quota)).collect(),
@@ -214,7 +209,9 @@ impl Report {
         let mut report = Self { origin: origin.clone(), ..Self::new(query, &origin.cluster, namespace) };
         let (destination, accepted) = (&origin.destination, &mut report.accepted);
         let accepted_findings = accepted.findings.iter_mut().map(|entry| &mut entry.item);
-        for finding in report.findings.iter_mut().chain(&mut report.resolved).chain(accepted_findings) {
+        let forecasts = report.pending.iter_mut().filter_map(|row| row.forecast.as_mut());
+        for finding in report.findings.iter_mut().chain(&mut report.resolved).chain(accepted_findings).chain(forecasts)
+        {
             destination.direct_remedy(&mut finding.remedy);
         }
         let accepted_spots = accepted.blind_spots.iter_mut().map(|entry| &mut entry.item);
@@ -230,14 +227,6 @@ impl Report {
         let mut report = Self::new(&Engine::default().query(), cluster, None);
         report.blind_spots = vec![reason];
         report
-    }
-
-    /// What is pending, and is not listed as unconfirmed too.
-    fn merely_pending(&self) -> impl Iterator<Item = &PendingRow> {
-        let unconfirmed: BTreeSet<_> = self.unconfirmed.iter().map(|row| &row.object).collect();
-        self.pending
-            .iter()
-            .filter(move |row| row.kind != FindingKind::StuckDeletion || !unconfirmed.contains(&row.object))
     }
 
     /// What each holder that does no work is charged, by namespace, quota and resource.
@@ -270,7 +259,7 @@ impl Report {
 impl UnconfirmedRow {
     fn new(Unconfirmed { object, since, due, last_seen, reason, command }: Unconfirmed) -> Self {
         Self {
-            summary: format!("{object} is overdue and may have gone: {reason}."),
+            summary: format!("{object} is overdue, but may already be gone: {reason}."),
             object,
             since,
             due,

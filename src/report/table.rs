@@ -2,7 +2,7 @@
 
 use super::root_causes::{RootCause, root_causes};
 use super::terminal::{ALARM, BOLD, DIM, PLAIN, TerminalText};
-use super::{PoolRow, Report};
+use super::{PoolRow, Report, pending};
 use crate::model::wording::{count, list};
 use crate::model::{Amounts, Cause, Confidence, Finding, FindingKind, Time};
 
@@ -17,16 +17,18 @@ pub fn table(report: &Report) -> String {
     let mut out = TerminalText::default();
     let (Some(start), Some(now)) = (report.log_start.or(report.listed_objects.and(report.judged_at)), report.judged_at)
     else {
-        out.text(PLAIN, "", "No events, so nothing has been judged.");
+        out.text(PLAIN, "", "No events were read, so there is nothing to report.");
         out.text(DIM, "", &format!("This is about {}.", report.origin));
         return out.finish();
     };
     let (open, resolved) = (root_causes(&report.findings), root_causes(&report.resolved));
-    write_verdict(&mut out, report, open.len(), start, now);
+    let (forecasts, other_pending) = report.pending_by_cause();
+    write_verdict(&mut out, report, open.len(), &forecasts, start, now);
     write_entries(&mut out, &open, now);
     if !open.is_empty() {
         write_pools(&mut out, &report.pools);
     }
+    pending::write(&mut out, report, &forecasts, &other_pending, now);
     if !resolved.is_empty() {
         out.heading("RESOLVED");
         write_entries(&mut out, &resolved, now);
@@ -34,7 +36,6 @@ pub fn table(report: &Report) -> String {
     }
     super::refusals::write(&mut out, &super::refusals::unreported(&report.refusals, &report.findings), now);
     write_unconfirmed(&mut out, report, now);
-    write_pending(&mut out, report, now);
     super::risks::write(&mut out, &report.risks);
     if !report.blind_spots.is_empty() {
         out.heading("BLIND SPOTS");
@@ -46,7 +47,14 @@ pub fn table(report: &Report) -> String {
     out.finish()
 }
 
-fn write_verdict(out: &mut TerminalText, report: &Report, root_causes: usize, start: Time, now: Time) {
+fn write_verdict(
+    out: &mut TerminalText,
+    report: &Report,
+    root_causes: usize,
+    forecasts: &[Finding],
+    start: Time,
+    now: Time,
+) {
     let events = report.input.map_or_else(|| "events".to_owned(), |input| count(input.events as usize, "event"));
     let cluster = report.origin.with_address();
     let extent = match report.listed_objects {
@@ -59,6 +67,7 @@ fn write_verdict(out: &mut TerminalText, report: &Report, root_causes: usize, st
         && report.refusals.is_empty()
         && report.accepted.is_empty();
     let verdict = match (root_causes, is_quiet) {
+        (0, _) if let Some(headline) = pending::headline(forecasts) => format!("{headline}."),
         (0, _) if !report.refusals.is_empty() && report.unconfirmed.is_empty() => {
             format!("No open findings, and {} by a quota.", count(report.refusals.len(), "refusal"))
         }
@@ -79,13 +88,16 @@ fn write_verdict(out: &mut TerminalText, report: &Report, root_causes: usize, st
     out.text(DIM, "", &format!("Read {extent}."));
 }
 
-fn write_entries(out: &mut TerminalText, root_causes: &[RootCause<'_>], now: Time) {
+pub(super) fn write_entries(out: &mut TerminalText, root_causes: &[RootCause<'_>], now: Time) {
     for (number, root_cause) in (1..).zip(root_causes.iter().take(MAX_ENTRIES)) {
         let lead = root_cause.lead;
         let inferred = if lead.confidence == Confidence::Inferred { ", inferred" } else { "" };
-        let title = format!("{} ({}{inferred}), {}", lead.kind, lead.cause, age(lead, now));
+        let due = lead.history.due.filter(|due| *due > now && lead.until.is_none());
+        let wait = due.map(|due| format!("; a finding after {}", due - lead.since)).unwrap_or_default();
+        let title = format!("{} ({}{inferred}), {}{wait}", lead.kind, lead.cause, age(lead, now));
+        let style = if lead.until.is_none() && due.is_none() { ALARM } else { BOLD };
         out.blank();
-        out.text(if lead.until.is_none() { ALARM } else { BOLD }, &format!("{:<4}", format!("{number}.")), &title);
+        out.text(style, &format!("{:<4}", format!("{number}.")), &title);
         if lead.roots.is_empty() {
             write_field(out, "Root:", &format!("not shown to this token, for {}", lead.object));
         } else {
@@ -200,7 +212,10 @@ fn write_pools(out: &mut TerminalText, pools: &[PoolRow]) {
         out.text(
             DIM,
             "  ",
-            &format!("Not shown: {} with no reservations and no excess.", count(pools.len() - notable.len(), "pool")),
+            &format!(
+                "Not shown: {} within budget and with nothing reserved.",
+                count(pools.len() - notable.len(), "pool")
+            ),
         );
     }
 }
@@ -226,7 +241,7 @@ fn write_unconfirmed(out: &mut TerminalText, report: &Report, now: Time) {
         return;
     }
     out.heading("UNCONFIRMED");
-    out.text(PLAIN, "  ", "Each command changes nothing, and answers NotFound if the object has gone.");
+    out.text(PLAIN, "  ", "Run each command to check. It changes nothing, and answers NotFound if the object is gone.");
     let mut rows: Vec<_> = report.unconfirmed.iter().collect();
     rows.sort_by_key(|row| row.since);
     for row in rows.iter().take(MAX_ROWS) {
@@ -234,32 +249,6 @@ fn write_unconfirmed(out: &mut TerminalText, report: &Report, now: Time) {
         out.command(&format!("{INDENT}  "), &row.command);
     }
     write_overflow(out, "  ", rows.len(), MAX_ROWS);
-}
-
-fn write_pending(out: &mut TerminalText, report: &Report, now: Time) {
-    let mut pending: Vec<_> = report.merely_pending().collect();
-    if pending.is_empty() {
-        return;
-    }
-    out.heading("PENDING");
-    let why = if report.listed_objects.is_some() {
-        "These hold now, but are not known to have lasted long enough to be findings. To judge them as they are, pass \
-         --deletion-slo 0s and --grace 0s."
-    } else {
-        "The log ends before these have lasted long enough to be findings. To judge them sooner, lower \
-         --deletion-slo and --grace."
-    };
-    out.text(PLAIN, "  ", why);
-    pending.sort_by_key(|row| row.since);
-    for row in pending.iter().take(MAX_ROWS) {
-        let progress = if row.due > now {
-            format!("{} of {}", now - row.since, row.due - row.since)
-        } else {
-            "spans a gap".to_owned()
-        };
-        out.row("  - ", &row.summary, &progress);
-    }
-    write_overflow(out, "  ", pending.len(), MAX_ROWS);
 }
 
 pub(super) fn write_overflow(out: &mut TerminalText, indent: &str, total: usize, most: usize) {

@@ -8,6 +8,8 @@ mod flags;
 mod objects;
 mod outputs;
 mod own_products;
+mod pending;
+mod post_mortem;
 mod preflight;
 mod quotas;
 mod record;

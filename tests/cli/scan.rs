@@ -172,3 +172,19 @@ fn a_dump_needs_no_log() {
     let text = run(replay.arg(site.path("dump.json")), b"").stdout;
     assert!(text.contains("**1 finding from 1 root cause.** Read 1 object as of"), "{text}");
 }
+
+#[test]
+fn a_scan_gives_the_cause_of_what_is_not_yet_a_finding() {
+    let table = ask(cluster, &["scan", "--deletion-slo", "7d", "--fail-on-findings"]).0.text();
+    assert!(table.starts_with("1 deletion is held up by 1 root cause; no findings yet."), "{table}");
+    assert!(table.contains("Root: deployment ops/widgets") && table.contains("--context=toy"), "{table}");
+}
+
+#[test]
+fn what_was_read_from_the_cluster_is_not_shown_as_a_request() {
+    let explain = |output| ask(cluster, &["explain", "widget/cart", "-n", "shop", "-o", output]).0.text();
+    for text in [explain("table"), explain("markdown")] {
+        assert!(text.contains("has had a deletionTimestamp since") && !text.contains("listing"), "{text}");
+    }
+    assert_eq!(explain("markdown").matches("do not record who").count(), 1);
+}

@@ -61,7 +61,7 @@ def follow(c: Cluster, refusal: Json) -> None:
     printed = shell(c, refusal["command"], "s/resources: {}/resources: {requests: {cpu: 100m}}/")
     if cause == "unused_claims":
         # The command only shows the claims, since deleting them is their owner's decision.
-        assert "Delete those" in refusal["remedy"]
+        assert "Delete only the claims" in refusal["remedy"]
         for name in re.findall(r"^Name: +(\S+)", printed, re.MULTILINE):
             c.oncall.delete("PersistentVolumeClaim", ns, name)
     if cause == "no_room_in_pool":

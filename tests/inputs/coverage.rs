@@ -51,7 +51,7 @@ fn only_a_log_that_hides_nothing_is_healthy() {
 fn a_log_of_reads_failures_and_leases_says_nothing() {
     let refused = event(1, "admin", "create", "pods/shop/a").with("responseStatus", json!({"code": 422}));
     let events = [tick(0), refused, event(2, CONTROLLER, "update", "leases.coordination.k8s.io/ops/leader")];
-    assert_names(&events, "nothing at all can be found", "policy --merge");
+    assert_names(&events, "cannot find anything", "policy --merge");
     assert!(verdict(&events).stderr.contains("says nothing of the cluster's health"));
 }
 
@@ -68,7 +68,11 @@ fn what_is_left_out() {
 #[test]
 fn bodies_that_are_hidden() {
     let hidden = |verb, target| with(&[event(4, "admin", verb, target)]);
-    assert_names(&hidden("patch", "helmreleases.helm.toolkit.fluxcd.io/a/b"), "unrendered children", "--baseline");
+    assert_names(
+        &hidden("patch", "helmreleases.helm.toolkit.fluxcd.io/a/b"),
+        "pools and phantom reservations",
+        "--baseline",
+    );
     assert_names(&hidden("delete", "services/a/b"), "leaked load balancers", "RequestResponse");
     assert_names(&hidden("deletecollection", "pods/a"), "no list of what was in them", "deletecollection");
     assert_eq!(report(&hidden("create", "secrets/a/b"))["blindSpots"], json!([]));

@@ -49,7 +49,11 @@ fn a_deletion_from_before_the_last_servers_log_begins_is_not_believed() {
     let staggered = joined(1100);
     assert!(findings(&staggered.json()).is_empty());
     assert!(staggered.stderr.contains("the log of master-1 starts only at 2026-01-01T00:18:20Z"));
-    assert!(staggered.json()["blindSpots"].to_string().contains("may have gone meanwhile: widget shop/stuck"));
+    assert!(
+        staggered.json()["blindSpots"]
+            .to_string()
+            .contains("may have finished deleting in that time: widget shop/stuck")
+    );
 }
 
 #[test]
@@ -65,7 +69,11 @@ fn a_file_that_begins_while_the_others_go_on_is_another_servers() {
     let staggered = with_second(&ticks([600, 1202]));
     assert!(findings(&staggered.json()).is_empty());
     assert!(staggered.stderr.contains("1.log starts only at 2026-01-01T00:10:00Z"), "{}", staggered.stderr);
-    assert!(staggered.json()["blindSpots"].to_string().contains("may have gone meanwhile: widget shop/stuck"));
+    assert!(
+        staggered.json()["blindSpots"]
+            .to_string()
+            .contains("may have finished deleting in that time: widget shop/stuck")
+    );
 }
 
 #[test]

@@ -118,7 +118,7 @@ fn a_service_that_loses_ports_does_not_accuse_the_controller() {
     log.wait(LONG);
     let report = log.report();
     assert_eq!(report.open(), DRIFT);
-    assert!(drift_of(&report)["remedy"].to_string().contains("A healthy quota controller may not notice"));
+    assert!(drift_of(&report)["remedy"].to_string().contains("corrects this at its next recount"));
 }
 
 #[test]

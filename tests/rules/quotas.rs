@@ -176,7 +176,7 @@ fn a_successor_is_found_even_if_it_is_logged_before_the_change() {
         log.create(User::OPERATOR, quota("large", json!({"pods": "50"})));
         log.wait(LONG);
         assert_eq!(log.report().open(), SUPERSEDED);
-        assert!(log.report()["findings"][0]["summary"].to_string().contains("still binds at pods=5"));
+        assert!(log.report()["findings"][0]["summary"].to_string().contains("still limits the namespace to pods=5"));
     }
 }
 

@@ -89,7 +89,7 @@ fn explain_does_not_contradict_what_waits_for_the_reorder_window() {
     log.wait(60);
     server.send(&take(&mut log));
     let before = explain("ns/old");
-    assert!(before.contains("was not being deleted") && before.contains("wait for the reorder window"), "{before}");
+    assert!(before.contains("was not being deleted") && before.contains("are not judged yet"), "{before}");
     log.delete(User::PERSON, &old);
     log.create(User::PERSON, namespace("young"));
     server.send(&take(&mut log));
@@ -97,4 +97,16 @@ fn explain_does_not_contradict_what_waits_for_the_reorder_window() {
     assert!(after.starts_with("namespace old was deleted at "), "{after}");
     assert!(after.ends_with("oncall@example.com deleted it (not judged yet)"), "{after}");
     assert!(explain("ns/young").contains("created it (not judged yet)"));
+}
+
+#[test]
+fn a_server_writes_the_post_mortem_that_a_replay_would() {
+    let site = Site::new();
+    let (server, (log, _)) = (site.serve(&[]), stuck_cart());
+    server.send(&log.events);
+    server.report();
+    let explain = ["explain", "widget/cart", "-o", "markdown"];
+    let replayed = run(command(&explain).args(["--from", "-"]).args(THRESHOLDS), log.text().as_bytes()).text();
+    assert!(replayed.contains("| deleted widget `shop/cart` |"), "{replayed}");
+    assert_eq!(run(command(&explain).args(["--server", &server.url()]), b"").text(), replayed);
 }

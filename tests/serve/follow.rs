@@ -106,7 +106,7 @@ fn the_time_before_the_last_file_begins_is_a_gap() {
         site.write("short.log", &odd);
         let report = site.serve(&["--follow", first, "--follow", second]).report_after(old.len() + log.events.len());
         report.assert_quiet();
-        report.assert_blind_to("may have gone meanwhile: widget shop/cart");
+        report.assert_blind_to("may have finished deleting in that time: widget shop/cart");
     }
 }
 
@@ -129,7 +129,7 @@ fn the_gap_lasts_until_the_last_of_three_files_begins() {
         let server = site.serve(&names.map(|name| ["--follow", name]).concat());
         let report = server.report_after(first.len() + second.len() + log.events.len());
         report.assert_quiet();
-        report.assert_blind_to("may have gone meanwhile: widget shop/cart");
+        report.assert_blind_to("may have finished deleting in that time: widget shop/cart");
     }
 }
 

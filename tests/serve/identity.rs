@@ -57,9 +57,9 @@ fn pass_the_listing(server: &Server, log: &mut Log) {
 #[test]
 fn another_clusters_answers_resolve_nothing() {
     let cases: [(bool, &'static [_], &str); 4] = [
-        (true, &[("kube-system", "other", LONG_AGO), ("shop", "uid-2", LONG_AGO)], "kube-system has another UID"),
-        (true, &[("kube-system", "other", 55)], "kube-system has another UID"),
-        (false, &[("kube-system", "other", LONG_AGO), ("shop", "other", LONG_AGO)], "an older object"),
+        (true, &[("kube-system", "other", LONG_AGO), ("shop", "uid-2", LONG_AGO)], "namespace has a different UID"),
+        (true, &[("kube-system", "other", 55)], "namespace has a different UID"),
+        (false, &[("kube-system", "other", LONG_AGO), ("shop", "other", LONG_AGO)], "but is older"),
         (false, &[("kube-system", "other", LONG_AGO)], "it has none of the objects"),
     ];
     for (shows_kube_system, namespaces, reason) in cases {
@@ -91,7 +91,7 @@ fn kube_system_is_compared_however_many_objects_are_newer() {
     log.wait(10);
     store(&site, &mut log);
     ApiServer::start(&site, "kubeconfig", |path| cluster(&[("kube-system", "other", LONG_AGO)], path));
-    assert_eq!(site.serve(&FLAG).logged(REFUSAL)["reason"], "its namespace kube-system has another UID");
+    assert_eq!(site.serve(&FLAG).logged(REFUSAL)["reason"], "its kube-system namespace has a different UID");
 }
 
 #[test]

@@ -187,7 +187,7 @@ fn a_damaged_last_frame_is_a_gap_even_after_another_crash() {
     drop(site.serve(&[]));
     let server = site.serve(&[]);
     server.send(&later);
-    assert_unconfirmed(&server, "last frame was damaged");
+    assert_unconfirmed(&server, "journal was damaged");
 }
 
 #[test]
@@ -213,5 +213,5 @@ fn a_followed_file_that_goes_unread_is_a_gap() {
     site.write("audit.log", log.text());
     let server = site.serve(&follow);
     server.report_after(count + log.events.len());
-    assert_unconfirmed(&server, "before it was read to its end");
+    assert_unconfirmed(&server, "before kubelimbo had read all of it");
 }

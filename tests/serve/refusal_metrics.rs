@@ -51,8 +51,8 @@ fn refused_workloads_are_counted_and_named_with_the_next_step() {
     let words = [
         labels,
         r#"refused="cronjob rates-sync/fetch-eur, cronjob rates-sync/fetch-gbp and cronjob rates-sync/fetch-jpy""#,
-        "count/jobs.batch=3 is held by what has finished",
-        r#"advice="Delete what the command names, which loses its logs"#,
+        "count/jobs.batch=3 is held by work that has finished",
+        r#"advice="Delete the objects in the command. Their logs"#,
         r#"command="kubectl -n rates-sync delete jobs/"#,
     ];
     assert_eq!(server.metric("quota_refusal_info", &words), Some(1.0), "{:?}", series(&server, "quota_refusal_info"));

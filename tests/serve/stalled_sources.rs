@@ -97,7 +97,7 @@ fn a_source_that_never_returns_is_a_gap_and_later_deletions_are_judged() {
         let mut control_plane = ControlPlane::stalling(route, &server);
         control_plane.run(&server, 200, 2);
         server.report().assert_quiet();
-        server.report().assert_blind_to("may have gone meanwhile");
+        server.report().assert_blind_to("may have finished deleting in that time");
 
         let later = control_plane.log.create(User::PERSON, widget("later").held_by(CLEANUP));
         control_plane.log.delete(User::PERSON, &later);

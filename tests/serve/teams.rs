@@ -182,7 +182,7 @@ fn a_tenant_is_told_what_holds_its_own_object_and_who_deleted_it() {
     let finding = |token| parsed(&server.api().with_token(token), "/api/v1/report?cluster=west")["findings"][0].take();
     let (whole, part) = (finding("root"), finding("browser"));
     let summary = format!(
-        "widget shop/cart is stuck terminating: nothing is seen to remove its finalizer; the finalizer is {CLEANUP}."
+        "widget shop/cart is stuck terminating: no controller has been seen that removes its finalizer; the finalizer is {CLEANUP}."
     );
     assert_eq!(part["summary"], summary);
     assert_eq!(part["command"], "kubectl -n shop get widgets.example.com/cart -o yaml --show-managed-fields");

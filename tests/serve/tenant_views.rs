@@ -180,6 +180,9 @@ impl Viewer<'_> {
     fn ask_about(&self, object: &str) {
         let explained = self.client.get(&format!("/api/v1/explain?object={object}"));
         self.check("explain", &explained.body, object);
+        let post_mortem = self.client.get(&format!("/api/v1/explain?object={object}&output=markdown"));
+        assert_eq!(post_mortem.status, explained.status, "{}", post_mortem.body);
+        self.check("a post-mortem", &post_mortem.body, object);
         for question in [json!({"objects": [object]}), json!({"objects": [object], "add": ["cpu=1"]})] {
             let foreseen = self.client.post("/api/v1/preflight", question.to_string()).body;
             // Its text has ANSI styles, which would run into the words.

@@ -167,7 +167,7 @@ fn scale(call: &Call<'_>) -> Option<Fact> {
     let [kind, spec] = call.event.response.pick(["kind", "spec"]);
     let asked = || call.event.request.get("spec").get("replicas").integer();
     let replicas = if kind.str() == "Scale" { spec.get("replicas").integer().or(Some(0)) } else { asked() };
-    (replicas == Some(0)).then(|| Fact::ScaledDown { key: call.key() })
+    Some(if replicas? == 0 { Fact::ScaledDown { key: call.key() } } else { Fact::Scaled { key: call.key() } })
 }
 
 fn binding(call: &Call<'_>) -> Fact {

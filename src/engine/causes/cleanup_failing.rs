@@ -31,8 +31,12 @@ fn out_of_order(context: &DeletionContext<'_>, Broken { object, what, named_by }
     let key = &object.key;
     let named = named_by.iter().skip(1).chain([object]);
     let links =
-        named_by.iter().zip(named).map(|(from, to)| from.last_write.cite(format!("{} names {}", from.key, to.key)));
-    let advice = with_cost(context, "Get that working again, and the controller's next try finishes the deletion.");
+        named_by.iter().zip(named).map(|(from, to)| from.last_write.cite(format!("{} refers to {}", from.key, to.key)));
+    let advice = with_cost(
+        context,
+        "Get that working again. The controller then tries again and finishes the \
+                                     deletion.",
+    );
     let reason = format!("its clean-up needs {key}, which {what}");
     Diagnosis::new(CAUSE.cause, key, reason, remedy(advice, kubectl("describe", key, "")))
         .citing(links.chain([object.last_write.cite(format!("{key} {what}"))]))
@@ -51,7 +55,7 @@ fn reported(context: &DeletionContext<'_>) -> Option<Diagnosis> {
     let step = if message.contains("not found") && is_terminating(context, &context.key.namespace) {
         NO_WAY_BACK
     } else {
-        "Fix what it reports, and its next try finishes the deletion."
+        "Fix the reported error. The controller then tries again and finishes the deletion."
     };
     let place = if about == *context.key { String::new() } else { format!(" about {about}") };
     let reason = format!("{reporter} reports \"{message}\"{place}");
@@ -60,8 +64,9 @@ fn reported(context: &DeletionContext<'_>) -> Option<Diagnosis> {
     Some(diagnosis.naming(user.as_ref(), Some(&message)).citing([evidence]).observed_if(is_certain).resting_on(basis))
 }
 
-const NO_WAY_BACK: &str = "What is missing cannot be made again in a terminating namespace. Point the object at a copy \
-                           elsewhere if it allows that, or else do its clean-up by hand and then remove its finalizer.";
+const NO_WAY_BACK: &str = "The missing object cannot be recreated in a terminating namespace. If this object can use \
+                           a copy in another namespace, point it there. If not, do its clean-up by hand and then \
+                           remove its finalizer.";
 
 fn is_terminating(context: &DeletionContext<'_>, namespace: &str) -> bool {
     context.cluster.objects().get(&ObjectKey::namespace_named(namespace)).is_some_and(|found| found.deletion.is_some())
@@ -78,13 +83,13 @@ fn lacks_requisite(context: &DeletionContext<'_>) -> Option<Diagnosis> {
     let step = if is_terminating(context, &key.namespace) {
         NO_WAY_BACK
     } else {
-        "Create that again, and keep it until the deletion has finished."
+        "Recreate the missing object, and keep it until the deletion has finished."
     };
     let reason = format!("its clean-up needs {key}, which does not exist");
     let diagnosis =
         Diagnosis::new(CAUSE.cause, &key, reason, remedy(with_cost(context, step), context.describe_itself()));
-    let named = named_by.last_write.cite(format!("{} names {key}", named_by.key));
-    let evidence = [named].into_iter().chain(end.map(|end| end.cite(format!("{key} went"))));
+    let named = named_by.last_write.cite(format!("{} refers to {key}", named_by.key));
+    let evidence = [named].into_iter().chain(end.map(|end| end.cite(format!("{key} was gone"))));
     Some(diagnosis.citing(evidence).observed_if(named_by.key == *context.key))
 }
 
@@ -97,12 +102,12 @@ fn not_torn_down(context: &DeletionContext<'_>) -> Option<Diagnosis> {
     }
     let reason = "its containers have ended, but its kubelet has not finished tearing it down".to_owned();
     let advice = format!(
-        "Read the kubelet's log on node {}. A volume that cannot be unmounted is the usual reason, and forcing the pod \
-         away would leave that mounted.",
+        "Read the kubelet's log on node {}. The usual reason is a volume that cannot be unmounted, and force-deleting \
+         the pod would leave that volume mounted.",
         pod.node
     );
     let diagnosis = Diagnosis::new(CAUSE.cause, context.key, reason, remedy(advice, context.describe_itself()));
-    Some(diagnosis.citing([write.cite("showed that its containers had ended")]).observed_if(false))
+    Some(diagnosis.citing([write.cite(format!("the containers of {} have ended", context.key))]).observed_if(false))
 }
 
 fn foresee(foresight: &Foresight<'_>, outlook: &mut Outlook) {
@@ -126,18 +131,21 @@ fn foresee(foresight: &Foresight<'_>, outlook: &mut Outlook) {
         }
         let reason = match kind {
             RequisiteKind::OfDependents => {
-                format!("its dependents' clean-ups need {root}, and this delete may take that first")
+                format!("its dependents need {root} for their clean-up, and this delete may remove that first")
             }
-            RequisiteKind::Credential => format!("its clean-up may log in with {root}, which goes with this delete"),
+            RequisiteKind::Credential => format!(
+                "its clean-up may use the credentials in {root}, which this delete \
+                                                  also removes"
+            ),
             RequisiteKind::Own | RequisiteKind::Host | RequisiteKind::IfPresent => {
-                format!("its clean-up needs {root}, which goes with this delete")
+                format!("its clean-up needs {root}, which this delete also removes")
             }
         };
         let (verdict, advice) = if plan.has(key) {
             // A quick clean-up may win the race, and one that deletes many objects does not.
-            (Verdict::blocked_if(kind == RequisiteKind::Own), "Delete it first, and wait until it has gone.")
+            (Verdict::blocked_if(kind == RequisiteKind::Own), "Delete this object first, and wait until it is gone.")
         } else {
-            (Verdict::Harmful, "Keep what it needs, or first point it at another.")
+            (Verdict::Harmful, "Keep what its clean-up needs, or first point it at a replacement.")
         };
         let problem =
             Problem::new(verdict, CAUSE.cause, key, root, reason, remedy(advice, kubectl("get", key, "-o yaml")));

@@ -34,16 +34,16 @@ fn refused(context: &DeletionContext<'_>, refusal: &Refusal) -> Option<Diagnosis
     let (reason, advice) = match refusal.reason {
         ErrorReason::NamespaceTerminating => (
             "its namespace is terminating",
-            "Nothing can be created there any more. Do the clean-up by hand, then remove the finalizer. Next time, delete \
-             the object before its namespace.",
+            "Nothing can be created in that namespace any more. Do the clean-up by hand, then remove the finalizer. \
+             Next time, delete the object before its namespace.",
         ),
         ErrorReason::NamespaceMissing => (
             "its namespace no longer exists",
-            "Create the namespace again, with what the Job needs, and the next try runs it. Next time, delete the object \
-             before that namespace.",
+            "Recreate the namespace, with whatever the Job needs in it. The controller then tries again and runs the \
+             Job. Next time, delete the object before that namespace.",
         ),
         ErrorReason::Rejected => {
-            (refusal.message.as_str(), "Fix what the message names, and the next try runs the Job.")
+            (refusal.message.as_str(), "Fix what the message names. The controller then tries again and runs the Job.")
         }
         _ => return None,
     };
@@ -69,7 +69,8 @@ fn failed(context: &DeletionContext<'_>, run: Run<'_>) -> Option<Diagnosis> {
     let names = list(awaited.iter().map(|(key, _)| key));
     let diagnosis = Diagnosis::through(CAUSE.cause, format!("{reason} while waiting for {names}"), &awaited);
     let diagnosis = diagnosis.unwrap_or_else(|| {
-        let advice = "Read why it failed and fix that. Then delete the Job, so that its controller runs it again.";
+        let advice = "Find out why the Job failed, and fix that. Then delete the Job, so that its controller runs it \
+                      again.";
         Diagnosis::new(CAUSE.cause, context.key, reason, remedy(advice, kubectl("logs", run.job, "--all-containers")))
     });
     Some(
@@ -99,7 +100,7 @@ fn foresee(foresight: &Foresight<'_>, outlook: &mut Outlook) {
             Place::GoesToo => outlook.add_stranded(namespace_goes(job), namespace),
             Place::GoesFirst => outlook.add(namespace_goes(job)),
             Place::Terminating => {
-                let advice = "Let the namespace go and create it again, or do the clean-up by hand.";
+                let advice = "Wait until the namespace is gone and create it again, or do the clean-up by hand.";
                 outlook.add(namespace_unavailable(job, "is terminating", advice, kubectl("describe", namespace, "")));
             }
             Place::Missing => {
@@ -115,7 +116,8 @@ fn foresee_hook(foresight: &Foresight<'_>, job: &Expected<'_>, outlook: &mut Out
         Ground::Declared(hook) => hook,
         Ground::MayHaveHook => {
             outlook.assume(
-                "Any delete hook that it has can start, and succeeds. --hooks checks a chart's.".to_owned(),
+                "If it has a delete hook, that hook can start and succeeds. To check a chart's hooks, pass --hooks."
+                    .to_owned(),
                 &job.owner,
             );
             return;
@@ -127,28 +129,29 @@ fn foresee_hook(foresight: &Foresight<'_>, job: &Expected<'_>, outlook: &mut Out
     let fate = if sight::exists(foresight.moment.cluster, account).is_no() {
         "does not exist"
     } else if hook.runs_last && foresight.plan.has(account) {
-        "has been deleted by then"
+        "will already have been deleted"
     } else {
         return;
     };
     let reason = format!("its delete hook, {}, runs as {account}, which {fate}", hook.key);
-    let remedy = remedy("Give the hook an account that is there when it runs.", kubectl("get", account, ""));
+    let remedy =
+        remedy("Give the hook a service account that still exists when the hook runs.", kubectl("get", account, ""));
     outlook.add(Problem::new(Verdict::Blocked, CAUSE.cause, &job.owner, account, reason, remedy));
 }
 
 fn namespace_goes(job: &Expected<'_>) -> Problem {
     let advice = match job.ground {
-        Ground::Precedent(_) | Ground::Declared(_) => "Delete the object first, and wait until it has gone.",
-        Ground::MayHaveHook | Ground::ControllerMakesJobs => "If it does, keep the namespace until that has run.",
+        Ground::Precedent(_) | Ground::Declared(_) => "Delete the object first, and wait until it is gone.",
+        Ground::MayHaveHook | Ground::ControllerMakesJobs => "If it does, keep the namespace until the Job has run.",
     };
-    namespace_unavailable(job, "goes with this delete", "", kubectl("get", &job.owner, "")).advising(advice)
+    namespace_unavailable(job, "this delete also removes", "", kubectl("get", &job.owner, "")).advising(advice)
 }
 
 fn namespace_unavailable(job: &Expected<'_>, state: &str, advice: &str, command: String) -> Problem {
     let (owner, namespace): (&ObjectKey, _) = (&job.owner, &job.namespace);
     let Some((need, evidence)) = job.need() else {
         let reason = format!("it may {} in {namespace}, which {state}", possible_need(job));
-        let remedy = remedy(format!("See whether it does. {advice}"), command);
+        let remedy = remedy(format!("Check whether it does. {advice}"), command);
         return Problem::new(Verdict::Unknown, CAUSE.cause, owner, namespace, reason, remedy);
     };
     let reason = format!("{need} in {namespace}, which {state}");

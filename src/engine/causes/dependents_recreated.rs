@@ -20,9 +20,9 @@ fn diagnose(context: &DeletionContext<'_>) -> Option<Diagnosis> {
     }
     let creator = &created.request.actor;
     let workload = context.cluster.workload_of(&context.cluster.as_controller(&created.request));
-    let reason = format!("it waits for its dependents to go, and {} keeps creating them again", actor(creator));
-    let advice = "Its controller should leave a terminating object alone. A background delete ends the wait, and the \
-                  garbage collector then removes the dependents.";
+    let reason = format!("it waits for its dependents to be deleted, and {} keeps recreating them", actor(creator));
+    let advice = "The controller should not create dependents for a terminating object. Delete the object again with \
+                  background propagation. That ends the wait, and the garbage collector then removes the dependents.";
     let command = kubectl("delete", context.key, "--cascade=background");
     let diagnosis = Diagnosis::new(
         Cause::DependentsRecreated,

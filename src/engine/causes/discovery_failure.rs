@@ -19,13 +19,14 @@ pub const CAUSE: DeletionCause =
 fn diagnose(context: &DeletionContext<'_>) -> Option<Diagnosis> {
     let services = &context.object.namespace().filter(|_| context.is_held_by("kubernetes"))?.undiscovered;
     let first = services.first()?;
-    let advice = "Bring its backend back. If that has been uninstalled for good, delete the APIService, which removes \
-                  its API for every client. The namespace then goes by itself; finalizing it by hand would strand its \
-                  content in etcd.";
+    let advice = "Bring the APIService's backend back. If that has been uninstalled for good, delete the APIService, \
+                  which removes its API for every client. The namespace then finishes deleting by itself. Do not \
+                  finalize it by hand: that would leave its contents in etcd.";
     let reason = format!("API discovery fails for {}", list(services));
     let diagnosis =
         Diagnosis::new(Cause::DiscoveryFailure, first, reason, remedy(advice, kubectl("describe", first, "")));
-    let evidence = context.object.last_write.cite("the namespace has NamespaceDeletionDiscoveryFailure");
+    let evidence =
+        context.object.last_write.cite(format!("{} has the condition NamespaceDeletionDiscoveryFailure", context.key));
     Some(Diagnosis { roots: services.clone(), ..diagnosis }.citing([evidence]))
 }
 
@@ -44,7 +45,8 @@ fn foresee_api(foresight: &Foresight<'_>, api: &Object, backend: &ObjectKey, out
     if let Some(down) = admission::api_outage(api) {
         let verdict = Verdict::blocked_if(!backends::is_starting(foresight.moment, backend));
         for namespace in namespaces {
-            let reason = format!("{}, and a namespace goes only once every API can be listed", down.reason);
+            let reason =
+                format!("{}, and a namespace cannot finish deleting until every API can be listed", down.reason);
             let remedy = remedy(REPAIR_FIRST, kubectl("describe", root, ""));
             outlook
                 .add(Problem::new(verdict, CAUSE.cause, namespace, root, reason, remedy).citing(down.evidence.clone()));
@@ -55,7 +57,10 @@ fn foresee_api(foresight: &Foresight<'_>, api: &Object, backend: &ObjectKey, out
             None if plan.has(root) => return,
             None => (Verdict::Harmful, root),
         };
-        let reason = format!("this delete removes {lost}, which serves {root}, and no namespace can go after that");
+        let reason = format!(
+            "this delete removes {lost}, which serves {root}, and no namespace can finish deleting \
+                              after that"
+        );
         let remedy = remedy(advice_for_caller(plan, root), kubectl("get", root, ""));
         let problem = Problem::new(verdict, CAUSE.cause, object, root, reason, remedy);
         outlook.add_avoidable(problem, Dependence::Caller, std::slice::from_ref(root), &lost);

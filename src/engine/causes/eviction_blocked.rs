@@ -17,8 +17,9 @@ fn diagnose(context: &DeletionContext<'_>) -> Option<Diagnosis> {
     context.refusals().find_map(|refusal| {
         let ErrorReason::DisruptionBudget { name } = &refusal.reason else { return None };
         let budget = Resource::DISRUPTION_BUDGETS.named(&refusal.target.namespace, name);
-        let advice = "Give the workload another healthy replica, or loosen the budget, and the drain goes on by itself. \
-                      Deleting the pod instead causes the outage that the budget is there to prevent.";
+        let advice = "Give the workload another healthy replica, or loosen the PodDisruptionBudget. The drain then \
+                      continues by itself. Deleting the pod instead would cause the outage that the budget is there \
+                      to prevent.";
         let remedy = remedy(advice, kubectl("describe", &budget, ""));
         let diagnosis = Diagnosis::new(CAUSE.cause, &budget, format!("{budget} allows no disruption"), remedy);
         Some(diagnosis.explaining(refusal, &refusal.message))
@@ -33,13 +34,13 @@ fn foresee(foresight: &Foresight<'_>, outlook: &mut Outlook) {
         let condition = match (drains, is_lasting) {
             (true, true) => String::new(),
             (true, false) => " while some of its pods are not healthy".to_owned(),
-            (false, _) => format!(", should the controller of {} drain the node", first.name),
+            (false, _) => format!(", which matters if the controller of {} drains the node", first.name),
         };
         let reason = format!("{} allows no eviction of {}{condition}", budget.key, pod.key);
-        let advice = "Give the workload another healthy replica, or loosen the budget, before the delete.";
+        let advice = "Before the delete, give the workload another healthy replica, or loosen the PodDisruptionBudget.";
         let remedy = remedy(advice, kubectl("describe", &budget.key, ""));
         let verdict = Verdict::blocked_if(drains && is_lasting);
         let problem = Problem::new(verdict, CAUSE.cause, &node.key, &budget.key, reason, remedy);
-        outlook.add(problem.citing([budget.last_write.cite("its status allows no disruption")]));
+        outlook.add(problem.citing([budget.last_write.cite(format!("{} has disruptionsAllowed=0", budget.key))]));
     }
 }

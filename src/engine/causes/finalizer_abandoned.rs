@@ -22,10 +22,17 @@ fn diagnose(context: &DeletionContext<'_>) -> Option<Diagnosis> {
 /// The finalizer was added on behalf of another object, which has since lost interest in this one.
 fn disowned(context: &DeletionContext<'_>, pending: &PendingFinalizer<'_>) -> Option<Diagnosis> {
     let (keeper, name) = (users::former_keeper(context, pending)?, &pending.finalizer.name);
-    let reason = format!("{name} is removed only while {keeper} selects it, and that no longer lists it");
-    let advice = format!("Make {keeper} select it again, or remove only that finalizer. {}", pending.cost_of_forcing());
-    let evidence =
-        context.cluster.objects().get(&keeper).map(|found| found.last_write.cite(format!("{keeper} does not list it")));
+    let reason = format!(
+        "its controller removes {name} only from objects that {keeper} selects, and this object is \
+                          no longer one of them"
+    );
+    let advice =
+        format!("Make {keeper} select this object again, or remove just that finalizer. {}", pending.cost_of_forcing());
+    let evidence = context
+        .cluster
+        .objects()
+        .get(&keeper)
+        .map(|found| found.last_write.cite(format!("{keeper} does not list {}", context.key)));
     let diagnosis =
         Diagnosis::new(CAUSE.cause, context.key, reason, remedy(advice, kubectl("get", &keeper, "-o yaml")));
     Some(diagnosis.about([name.clone()]).citing(evidence))
@@ -50,12 +57,13 @@ fn of_finalizer(context: &DeletionContext<'_>, pending: &PendingFinalizer<'_>) -
     let reason =
         format!("{subject} now adds {} to {kind} in place of {name}, and has not removed the old one", new.name);
     let advice = format!(
-        "Look in its release notes for a migration, or run the version that knew {name} until the deletion has finished. {}",
+        "Look for a migration step in the controller's release notes, or run the older version that used {name} until \
+         the deletion has finished. {}",
         pending.cost_of_forcing()
     );
     let diagnosis = Diagnosis::new(CAUSE.cause, context.key, reason, remedy(advice, context.show_field_managers()))
-        .citing(pending.cite_addition())
-        .citing([new.first.cite(format!("first added {}", new.name))]);
+        .citing(pending.cite_addition(context.key))
+        .citing([new.first.cite(format!("the finalizer {} first appeared on {kind}", new.name))]);
     // That it has taken its new finalizer off this very object shows that it regards its work as done.
     let has_finished = context.deletion.held_by.contains(&new.name);
     Some(diagnosis.about([name.clone()]).naming(Some(&controller.user), Some(&new.name)).observed_if(has_finished))

@@ -30,15 +30,16 @@ fn standing(context: &DeletionContext<'_>) -> Option<Problem> {
 fn on_hold(context: &DeletionContext<'_>, Wait { kind, on, what }: &Wait<'_>) -> Diagnosis {
     let (effect, advice) = match kind {
         HoldKind::Confirmation => (
-            "its controller waits for a person's confirmation",
-            "If the delete is meant, approve it in that controller's own way. What the mark protects then goes too.",
+            "its controller waits for a person to confirm the delete",
+            "If the delete is intended, approve it in the way that this controller documents. Whatever the \
+             confirmation protects is then deleted too.",
         ),
         HoldKind::Hook => (
-            "its controller waits until the hook's owner removes that",
+            "its controller waits until the hook's owner removes the hook",
             "Find out from the hook's owner why it has not finished. Removing the hook by hand skips its work.",
         ),
-        HoldKind::Pause => ("its controller does nothing, not even a deletion", RESUME),
-        _ => ("its controller may leave it alone", RESUME),
+        HoldKind::Pause => ("its controller does nothing with it, not even finish a deletion", RESUME),
+        _ => ("its controller may be ignoring it", RESUME),
     };
     let subject = if on.key == *context.key { "it".to_owned() } else { on.key.to_string() };
     let reason = format!("{subject} {what}, so {effect}");
@@ -48,14 +49,14 @@ fn on_hold(context: &DeletionContext<'_>, Wait { kind, on, what }: &Wait<'_>) ->
     diagnosis.naming(None, Some(&reason.into())).citing([evidence]).observed_if(*kind != HoldKind::PossiblePause)
 }
 
-const RESUME: &str = "Find out who paused it and why. Once it is resumed, its controller carries the deletion out.";
+const RESUME: &str = "Find out who paused it and why. Once it is resumed, its controller finishes the deletion.";
 
 /// Nothing is overdue about the pod itself, but whatever waits for it may be.
 fn in_grace_period(context: &DeletionContext<'_>) -> Option<Diagnosis> {
     let end = Some(context.deletion.mark.due).filter(|end| context.awaits_kubelet() && *end > context.moment.now)?;
     let advice = format!(
-        "The grace period of {} lasts until {}, and its kubelet waits that long for it to stop by itself. Find out what \
-         it is still doing. Forcing it away leaves its containers running until then.",
+        "The grace period of {} lasts until {}, and the kubelet waits that long for the pod to stop by itself. Find \
+         out what the pod is still doing. Force-deleting it leaves its containers running until then.",
         context.key,
         end.brief()
     );
@@ -81,13 +82,14 @@ fn at_work(context: &DeletionContext<'_>) -> Option<Diagnosis> {
     let command =
         workload.map_or_else(|| context.describe_itself(), |workload| kubectl("logs", &workload, "--tail=200"));
     let advice = format!(
-        "Read its log, since many controllers report errors nowhere else. If this clean-up is just slow, give the \
-         finalizer its own SLO. {}",
+        "Read the controller's log, since many controllers report errors nowhere else. If this clean-up is just slow, \
+         give the finalizer a longer SLO in the config file. {}",
         pending.cost_of_forcing()
     );
     let diagnosis = Diagnosis::new(Cause::FinalizerPending, context.key, reason, remedy(advice, command))
         .about([pending.finalizer.name.clone()]);
-    let reported = report.map(|(request, report)| request.cite(report.text.as_str()));
+    let reported =
+        report.map(|(request, report)| request.cite(format!("the status of {} says: {}", context.key, report.text)));
     let diagnosis =
         diagnosis.naming(user, report.map(|(_, report)| &report.text)).citing(evidence.into_iter().chain(reported));
     // A status in words that are not known here may be an error, and a Job that is tied to nothing may be its clean-up.
@@ -128,14 +130,14 @@ fn sign_of_life(
         .then(|| controllers::controller_manager_liveness(context.cluster, context.deletion.requested_at()));
     let mut all = built_in.iter().chain(pending.controllers.iter().map(|(_, liveness)| liveness));
     // The latest request would change with every event, and a finding's evidence should not.
-    let cite = |request: &Request, note| Some(request.cite(note));
+    let cite = |request: &Request, note: String| Some(request.cite(note));
     all.find_map(|liveness| match liveness {
         Liveness::Alive(SignOfLife::Request) => Some(("has made requests since the delete", None)),
         Liveness::Alive(SignOfLife::Watch(watch)) => {
-            Some(("is watching objects of its kind", cite(watch, "began its watch")))
+            Some(("is watching objects of its kind", cite(watch, format!("began to watch {}", context.key.resource))))
         }
         Liveness::Alive(SignOfLife::RunningPod(pod)) => {
-            Some(("has a running pod", cite(&pod.last_write, "its pod's latest state")))
+            Some(("has a running pod", cite(&pod.last_write, format!("the controller's {} is running", pod.key))))
         }
         Liveness::Absent(_) | Liveness::Unknown => None,
     })
@@ -147,7 +149,8 @@ fn kubelet(context: &DeletionContext<'_>) -> Option<Diagnosis> {
         return None;
     }
     let reason =
-        "its node has renewed its Lease since the delete, but the kubelet has not finished stopping it".to_owned();
+        "its node is up (it has renewed its Lease since the delete), but the kubelet has not finished stopping the pod"
+            .to_owned();
     let advice = "Read the kubelet's log on its node. A volume that cannot be unmounted is the usual reason.";
     Some(Diagnosis::new(Cause::FinalizerPending, context.key, reason, remedy(advice, context.describe_itself())))
 }
@@ -178,7 +181,7 @@ fn assume_prompt_stop(context: &DeletionContext<'_>, outlook: &mut Outlook) {
     if grace > context.moment.settings.slo(context.key, &[]).max(Duration::minutes(5)) {
         let seconds = context.deletion.mark.grace_seconds;
         outlook.assume(
-            format!("A pod with a grace period of {seconds} seconds stops well before that ends."),
+            format!("A pod with a grace period of {seconds} seconds stops long before that period ends."),
             context.key,
         );
     }
@@ -196,15 +199,23 @@ fn foresee_running(
     let is_its_creator = context.object.creation().is_some_and(|creation| creation.actor.user == controller.user);
     if !controllers::is_tied(context, pending) && !is_its_creator && !doomed.has_standing_problem {
         outlook.unattributed.push(context.key.clone());
-        outlook.add(doubt(context, format!("{} is only the likeliest to remove {name}", user(&controller.user))));
+        outlook.add(doubt(
+            context,
+            format!("{} probably removes {name}, but nothing confirms that", user(&controller.user)),
+        ));
     } else if let Some((lapse, request)) = context.cluster.lapse(controller, context.key) {
         let reason = format!("{} should remove {name}, but {lapse}", user(&controller.user));
-        outlook.add(doubt(context, reason).citing([request.cite("its latest sign of that")]));
+        outlook.add(
+            doubt(context, reason)
+                .citing([request.cite(format!("this is the last sign of life from the controller of {name}"))]),
+        );
     }
 }
 
 fn doubt(context: &DeletionContext<'_>, reason: String) -> Problem {
-    let remedy =
-        remedy("Find out who owns the finalizer, and check that it is running.", context.show_field_managers());
+    let remedy = remedy(
+        "Find out which controller owns the finalizer, and check that it is running.",
+        context.show_field_managers(),
+    );
     Problem::new(Verdict::Unknown, CAUSE.cause, context.key, context.key, reason, remedy)
 }

@@ -36,9 +36,9 @@ fn describe(context: &RuleContext<'_>, key: &ObjectKey) -> Option<Finding> {
     let removal = context.cluster.forced_removals().get(key)?;
     let finding =
         if removal.is_namespace_finalizer { forced_namespace(key, removal) } else { forced_removal(key, removal) };
-    let removed = removal.cite();
+    let removed = removal.cite(key);
     Some(Finding {
-        evidence: [removed].into_iter().chain(removal.end.iter().map(|end| end.cite("deleted it"))).collect(),
+        evidence: [removed].into_iter().chain(removal.end.iter().map(|end| end.cite_delete(key))).collect(),
         brief: Some(format!("by {}", actor(&removal.request.actor))),
         confidence: Confidence::observed_if(removal.uid.is_some()),
         ..finding
@@ -48,7 +48,8 @@ fn describe(context: &RuleContext<'_>, key: &ObjectKey) -> Option<Finding> {
 fn forced_namespace(key: &ObjectKey, removal: &ForcedRemoval) -> Finding {
     let remover = actor(&removal.request.actor);
     let summary = format!("{remover} finalized {key} before the namespace controller had emptied it.");
-    let advice = "Whatever was still in it stays in etcd, and returns if the name is used again. List what is left.";
+    let advice = "Whatever was still in the namespace stays in etcd, and reappears if a namespace of that name is \
+                  created. The command lists what is left.";
     let kinds = "kubectl api-resources --namespaced --verbs=list -o name";
     let command = format!("{kinds} | xargs -n 1 kubectl -n {} get -o name", quoted(&key.name));
     finding(RULE.kind, Cause::ForcedNamespace, key, summary, remedy(advice, command))
@@ -57,15 +58,15 @@ fn forced_namespace(key: &ObjectKey, removal: &ForcedRemoval) -> Finding {
 fn forced_removal(key: &ObjectKey, removal: &ForcedRemoval) -> Finding {
     let known = products::all().finalizer(&removal.finalizer, &key.resource);
     let built_in = known.filter(|known| known.built_in).map(|known| known.controller.clone());
-    let leaks = known.map_or("whatever the finalizer stood for", |known| &known.leaks);
+    let leaks = known.map_or("whatever the finalizer was meant to clean up", |known| &known.leaks);
     let (effect, advice) = match built_in.or_else(|| removal.controller.as_deref().map(user)) {
         Some(controller) => {
-            (format!(", so {controller} never cleaned up"), format!("Look for what is left behind: {leaks}."))
+            (format!(", so {controller} never cleaned up"), format!("Look for what was left behind: {leaks}."))
         }
         None => {
-            let controller = known.map_or("a controller for it", |known| &known.controller);
+            let controller = known.map_or("a controller for that finalizer", |known| &known.controller);
             let advice = format!("Nothing has leaked unless this cluster runs {controller}. If so, look for {leaks}.");
-            ("; no controller was seen to manage it".to_owned(), advice)
+            ("; no controller was seen managing that finalizer".to_owned(), advice)
         }
     };
     let remover = actor(&removal.request.actor);
@@ -79,7 +80,7 @@ fn forced_removal(key: &ObjectKey, removal: &ForcedRemoval) -> Finding {
     } else {
         format!("{remover} removed {name} from terminating {key}{effect}.")
     };
-    let advice = format!("{advice} First check that the object has not been made again.");
+    let advice = format!("{advice} Before you clean anything up, check that the object has not been recreated.");
     let likeness = Likeness {
         finalizers: vec![removal.finalizer.clone()],
         user: Some(removal.request.actor.user.clone()),
@@ -116,9 +117,9 @@ fn stripped(object: &Object) -> Option<(&Object, &ForcedRemoval)> {
 pub(super) fn leak(cause: Cause, Object { key, .. }: &Object, removal: &ForcedRemoval) -> Problem {
     let (remover, finalizer) = (actor(&removal.request.actor), &removal.finalizer);
     let known = products::all().finalizer(finalizer, &key.resource);
-    let leaks = known.map_or("whatever it was to clean up", |known| &known.leaks);
+    let leaks = known.map_or("whatever the finalizer was meant to clean up", |known| &known.leaks);
     let reason = format!("{remover} removed {finalizer}, so deleting it leaves behind {leaks}");
     let advice = format!("Put the finalizer back before the delete, and stop {remover} from removing it.");
     let problem = Problem::new(Verdict::Harmful, cause, key, key, reason, remedy(advice, kubectl("edit", key, "")));
-    problem.citing([removal.cite()])
+    problem.citing([removal.cite(key)])
 }

@@ -36,19 +36,19 @@ fn diagnosis_of_user(context: &DeletionContext<'_>, key: &ObjectKey) -> Rc<Diagn
     }
     let holds_data = context.key.is(&Resource::CLAIMS) || context.key.is(&Resource::VOLUMES);
     let remedy = if !holds_data {
-        remedy(format!("The deletion finishes when {key} goes or stops using it."), kubectl("describe", key, ""))
+        remedy(format!("The deletion finishes when {key} is deleted or stops using it."), kubectl("describe", key, ""))
     } else if user.is_some_and(|user| loses_only_logs(context, user)) {
-        let advice =
-            "The pod has finished, so deleting it loses only its logs. The claim then goes, and its data may too.";
+        let advice = "The pod has finished, so deleting it loses only its logs. The claim is then deleted, and its data may be \
+             too.";
         remedy(advice, kubectl("delete", key, ""))
     } else {
         let advice = format!(
-            "The deletion finishes when {key} goes, and the data may go with it. If that was a mistake, copy the data \
-             out first."
+            "The deletion finishes when {key} is deleted, and the data may then be lost. If the delete was a mistake, \
+             copy the data out first."
         );
         remedy(advice, kubectl("describe", key, ""))
     };
-    let evidence = user.map(|user| user.last_write.cite(format!("{key} references it")));
+    let evidence = user.map(|user| user.last_write.cite(format!("{key} uses {}", context.key)));
     Rc::new(Diagnosis::new(Cause::InUse, key, String::new(), remedy).citing(evidence))
 }
 
@@ -79,8 +79,10 @@ fn unknown_users(plan: &Plan<'_>, context: &DeletionContext<'_>) -> Option<Probl
         let has_hidden_users = pending.known.is_some_and(|known| known.only_while_used);
         (has_hidden_users || !users::can_be_looked_up(key, pending)) && !plan.has_namespace(&key.namespace)
     })?;
-    let reason =
-        format!("{} waits until nothing uses it, and some of its users cannot be looked up", pending.finalizer.name);
+    let reason = format!(
+        "{} stays until nothing uses the object, and some of what might use it could not be checked",
+        pending.finalizer.name
+    );
     let remedy = remedy("Check that nothing uses it any more.", context.describe_itself());
     Some(Problem::new(Verdict::Unknown, CAUSE.cause, key, key, reason, remedy))
 }
@@ -100,7 +102,7 @@ fn foresee_users(plan: &Plan<'_>, context: &DeletionContext<'_>, diagnosis: Diag
         }
     }
     let Some(first) = lasting.first() else { return };
-    let advice = "Find out whether what uses it still needs it. The delete waits until that stops.";
+    let advice = "Find out whether whatever uses it still needs it. The deletion waits until nothing uses it.";
     let remedy = remedy(advice, kubectl("describe", first, ""));
     let problem = Problem::new(
         Verdict::Blocked,
@@ -131,7 +133,7 @@ fn foresee_leaving_user(context: &DeletionContext<'_>, user: &Object, outlook: &
         problems.into_iter().max_by_key(|problem| problem.verdict)
     };
     if let Some(problem) = stuck_already(context.diagnoses, user).or_else(worst_standing) {
-        let reason = format!("it is still used by {}, which is held: {}", user.key, problem.reason);
+        let reason = format!("it is still used by {}, which is itself held up: {}", user.key, problem.reason);
         outlook.add(Problem { cause: CAUSE.cause, object: context.key.clone(), reason, ..problem });
     }
 }

@@ -25,7 +25,7 @@ pub const RULE: Rule = Rule {
     kind: FindingKind::PhantomReservation,
     triggers: &[Trigger::Object],
     needs: Needs::ControllerWrites,
-    pending: "went without its load balancer's clean-up",
+    pending: "was deleted without its load balancer being cleaned up",
     check,
     describe,
     tracking: Tracking { withdrawn_within: Some(forced_removal::OUT_OF_TURN), ..Tracking::USUAL },
@@ -43,15 +43,16 @@ fn describe(context: &RuleContext<'_>, key: &ObjectKey) -> Option<Finding> {
         removal.finalizer
     );
     let advice = format!(
-        "In the cloud's console, delete the load balancer that is tagged with {}/{} and with this cluster's name. It is \
-         billed until then, and its address goes with it. First check that no new Service has that name, and that no \
-         traffic still reaches it. Stop {remover} from removing finalizers that are not its own.",
+        "First check that no new Service has this name, and that no traffic still reaches the load balancer. Then, in \
+         the cloud's console, delete the load balancer that is tagged with {}/{} and with this cluster's name. You \
+         pay for it until then, and deleting it releases its address. Stop {remover} from removing finalizers that \
+         are not its own.",
         key.namespace, key.name
     );
     let remedy = remedy(advice, format!("kubectl -n {} get services", quoted(&key.namespace)));
-    let mut evidence = vec![removal.cite()];
+    let mut evidence = vec![removal.cite(key)];
     let end = removal.end.iter().filter(|end| end.audit_id != removal.request.audit_id);
-    evidence.extend(end.map(|end| end.cite("the Service went, with no finalizer to hold it")));
+    evidence.extend(end.map(|end| end.cite(format!("{key} was deleted, with no finalizer to hold it"))));
     let amounts = [("services.loadbalancers".into(), Quantity::whole(1))].into_iter().collect();
     Some(Finding {
         group: GroupKey::Collection(Likeness::default()),
@@ -91,9 +92,15 @@ fn lacks_finalizer(balancers: &Balancers<'_>, service: &Object) -> Option<Proble
     }
     let (key, made) = (&service.key, balancers.made_by_cloud(service)?);
     let leaks = &products::all().finalizer(CLEANUP, &key.resource)?.leaks;
-    let reason = format!("{made} and it lacks {CLEANUP}, so deleting it leaves behind {leaks}");
-    let advice = "Put the finalizer back before the delete, and find out which of its writers removes it.";
+    let reason = format!("{made} and it lacks the finalizer {CLEANUP}, so deleting it leaves behind {leaks}");
+    let advice = "Put the finalizer back before the delete, and find out which program removes it.";
     let remedy = remedy(advice, kubectl("get", key, "-o yaml --show-managed-fields"));
     let problem = Problem::new(Verdict::Harmful, CAUSE.cause, key, key, reason, remedy);
-    Some(problem.citing([service.last_write.cite("showed it with an address and no finalizer")]).inferred())
+    Some(
+        problem
+            .citing([service
+                .last_write
+                .cite(format!("{} has an external address and lacks the finalizer", service.key))])
+            .inferred(),
+    )
 }

@@ -29,13 +29,14 @@ fn standing(context: &DeletionContext<'_>) -> Option<Problem> {
 fn copied<'a>(context: &DeletionContext<'a>, pending: &PendingFinalizer<'a>) -> Option<Diagnosis> {
     let Unserved::GivenByTool(tool) = controllers::unserved(context, pending)? else { return None };
     let (key, name) = (context.key, &pending.finalizer.name);
-    let reason = format!("nothing is seen to remove {name}, which {tool} gave it");
-    let advice = format!("Find out who owns the finalizer before you remove it. {}", pending.cost_of_forcing());
+    let reason = format!("{tool} added the finalizer {name}, and no controller has been seen that removes it");
+    let advice =
+        format!("Find out which controller owns the finalizer before you remove it. {}", pending.cost_of_forcing());
     let diagnosis =
         Diagnosis::new(CAUSE.cause, key, reason, remedy(advice, context.show_field_managers())).citing([context
             .object
             .last_write
-            .cite(format!("the managedFields of {} have {name} under {tool}", key.resource))]);
+            .cite(format!("the managedFields of {} say that {tool} added {name}", key.resource))]);
     Some(diagnosis.about([name.clone()]).naming(None, Some(tool)).observed_if(false).resting_on(Basis::Trace))
 }
 
@@ -51,12 +52,17 @@ fn of_finalizer(context: &DeletionContext<'_>, index: usize, pending: &PendingFi
     };
     let tool = || controllers::tool_that_gave(context, pending);
     let giver = source.map(|request| actor(&request.actor)).or_else(|| tool().map(ToString::to_string))?;
-    let reason = format!("nothing is seen to remove {name}, which {giver} gave it");
+    let reason = format!("{giver} added the finalizer {name}, and no controller has been seen that removes it");
     let diagnosis = Diagnosis::new(Cause::NoController, context.key, reason, remedy_for(context, index, pending));
     let diagnosis = diagnosis.about([name.clone()]).naming(source.map(|request| &request.actor.user), None);
     Some(
         diagnosis
-            .citing(source.map(|request| request.cite(format!("gave it {name}"))))
+            .citing(source.map(|request| {
+                request.cite_deed(
+                    format!("added the finalizer {name} to {}", context.key),
+                    format!("{} has the finalizer {name}", context.key),
+                )
+            }))
             .observed_if(sight::knows_all_history(context.cluster)),
     )
 }
@@ -71,42 +77,47 @@ fn misplaced(
     let (key, name) = (context.key, &pending.finalizer.name);
     let place =
         if name == "kubernetes" { "a namespace's spec.finalizers".to_owned() } else { list(&built_in.resources) };
-    let reason =
-        format!("{} removes {name} only from {place}, and nothing else is seen to remove it", built_in.controller);
+    let reason = format!(
+        "{} removes {name} only from {place}, and no other controller has been seen that removes it",
+        built_in.controller
+    );
     // An operator may have chosen the same name for a finalizer of its own.
     let program = context.object.field_manager(name).filter(|manager| !copies_finalizers(manager));
     let remedy = match program {
         Some(program) => remedy(
-            format!("Find out whether {program}, which added it, still has to clean up."),
+            format!("Find out whether {program}, which added the finalizer, still has something to clean up."),
             context.show_field_managers(),
         ),
         None => remedy(
-            "Kubernetes does no clean-up for it here. The command below removes only that finalizer.",
+            "Kubernetes does no clean-up for that finalizer on this object. The command below removes only that \
+             finalizer.",
             remove_finalizer(key, index, name),
         ),
     };
     Diagnosis::new(Cause::NoController, key, reason, remedy)
         .about([name.clone()])
-        .citing([context.object.last_write.cite(format!("showed it with {name}"))])
+        .citing([context.object.last_write.cite(format!("{key} has the finalizer {name}"))])
         .observed_if(program.is_none())
 }
 
 /// The command removes the finalizer only if the log would have shown a controller for it.
 fn remedy_for(context: &DeletionContext<'_>, index: usize, pending: &PendingFinalizer<'_>) -> Remedy {
     let name = &pending.finalizer.name;
-    let controller = pending.known.map_or("a controller for it", |known| &known.controller);
+    let controller = pending.known.map_or("a controller for that finalizer", |known| &known.controller);
     if !controllers::is_controller_ruled_out(context, pending) {
         let advice = format!(
-            "The log cannot rule out {controller}, so find out who owns the finalizer before you remove it. {}",
+            "This cluster may run {controller} even though the log does not show it. Find out who owns the finalizer \
+             before you remove it. {}",
             pending.cost_of_forcing()
         );
         return remedy(advice, context.show_field_managers());
     }
-    let stake =
-        pending.known.map_or_else(String::new, |known| format!(": forcing would then leave behind {}", known.leaks));
+    let stake = pending.known.map_or_else(String::new, |known| {
+        format!(", because removing the finalizer would leave behind {}", known.leaks)
+    });
     let advice = format!(
-        "If this cluster does not run {controller}, there is nothing to clean up, and the command below removes only that \
-         finalizer. If it should, start that instead{stake}."
+        "If this cluster does not run {controller}, there is nothing to clean up, and the command below removes only \
+         that finalizer. If it is meant to run one, start the controller instead{stake}."
     );
     let command = if pending.finalizer.in_spec {
         finalize_without(context.key, name)

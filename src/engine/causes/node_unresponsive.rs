@@ -28,14 +28,15 @@ fn deleted(context: &DeletionContext<'_>) -> Option<Diagnosis> {
     let end = nodes::is_deleted(context.cluster, name).yes().filter(|_| complaints::latest(context).is_none())?;
     let (node, finalizer) = (Resource::NODES.named("", name), &pending.finalizer.name);
     let reason = format!(
-        "{node} has been deleted, so nothing will report its containers as ended, and {finalizer} is still on it"
+        "{node} has been deleted, so no kubelet will report that the pod's containers have ended, and {finalizer} is \
+         still on the pod"
     );
     let advice = format!(
-        "If the machine is certainly gone, nothing is running, and the finalizer can be removed. {}",
+        "If you are sure that the machine is gone, nothing is still running, and you can remove the finalizer. {}",
         pending.cost_of_forcing()
     );
     let diagnosis = Diagnosis::new(CAUSE.cause, context.key, reason, remedy(advice, context.describe_itself()));
-    let evidence = end.map(|end| end.cite(format!("{node} went")));
+    let evidence = end.map(|end| end.cite(format!("{node} was gone")));
     Some(diagnosis.about([finalizer.clone()]).naming(None, Some(name)).citing(evidence).observed_if(false))
 }
 
@@ -43,8 +44,8 @@ fn deleted(context: &DeletionContext<'_>) -> Option<Diagnosis> {
 fn unready(name: &str, message: &str, evidence: Evidence) -> Diagnosis {
     let node = Resource::NODES.named("", name);
     let reason = format!("its kubelet on {node} is not ready, and says \"{message}\"");
-    let advice = "Repair what the kubelet names on that node, and it then stops its pods. Forcing the pod away leaves its \
-                  containers running, which can leave two copies writing to one volume.";
+    let advice = "Repair what the kubelet reports on that node. It then stops the pod. Force-deleting the pod leaves \
+                  its containers running, which can leave two copies writing to one volume.";
     let is_runtime = message.contains("runtime is down") || message.contains("PLEG is not healthy");
     let diagnosis = Diagnosis::new(CAUSE.cause, &node, reason, remedy(advice, kubectl("describe", &node, "")));
     diagnosis.citing([evidence]).observed_if(is_runtime)
@@ -58,9 +59,9 @@ fn silent(context: &DeletionContext<'_>) -> Option<Diagnosis> {
         Silence::Stopped => ("has stopped reporting", None, true),
         Silence::NeverHeard => ("has not renewed its Lease in this log, though other nodes have", None, false),
     };
-    let advice = "Bring the node back. If it is certainly powered off, delete the Node. All its pods go with it, and a \
-                  controller that manages the machine may then destroy that and its local disks. Forcing the pod \
-                  away while the node still runs can leave two copies writing to one volume.";
+    let advice = "Bring the node back. If you are sure that it is powered off, delete the Node instead. That deletes \
+                  all its pods, and a controller that manages the machine may then destroy the machine and its local \
+                  disks. Force-deleting the pod while the node still runs can leave two copies writing to one volume.";
     let node = Resource::NODES.named("", name);
     let remedy = remedy(advice, kubectl("describe", &node, ""));
     let diagnosis = Diagnosis::new(CAUSE.cause, &node, format!("its kubelet on {node} {state}"), remedy);

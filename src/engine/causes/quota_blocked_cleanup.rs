@@ -25,14 +25,17 @@ fn diagnose(context: &DeletionContext<'_>) -> Option<Diagnosis> {
         let ErrorReason::Quota { name, requested, .. } = &refusal.reason else { return None };
         let quota = context.cluster.quota_named(&refusal.target.namespace, name);
         let (reason, advice) = if refusal.message.contains("status unknown for quota") {
-            let advice = "The quota controller has not yet counted one of its keys. Check that the controller manager is \
-                          running, and that each key names a resource that exists.";
+            let advice = "The quota controller has not yet counted one of the quota's resources. Check that \
+                          kube-controller-manager is running, and that each key in spec.hard names a resource that \
+                          exists.";
             (format!("{quota} has no usage in its status yet"), advice.to_owned())
         } else if requested.is_empty() {
-            let advice = "Give the namespace a LimitRange with defaults, or set them in the clean-up itself.";
-            (format!("{quota} demands requests or limits that it lacks"), advice.to_owned())
+            let advice = "Give the namespace a LimitRange with default requests and limits, or set them on the \
+                          clean-up's pod.";
+            (format!("{quota} requires requests or limits that the pod does not set"), advice.to_owned())
         } else {
-            let advice = format!("Raise the quota by {requested} until the clean-up has run, or scale a workload down.");
+            let advice =
+                format!("Raise the quota by {requested} until the clean-up has run, or scale a workload down.");
             (format!("{quota} has no room for {}", list(requested.names())), advice)
         };
         let diagnosis = Diagnosis::new(CAUSE.cause, &quota, reason, remedy(advice, kubectl("describe", &quota, "")));
@@ -49,7 +52,10 @@ fn foresee(foresight: &Foresight<'_>, outlook: &mut Outlook) {
             .map(|charge| quota_room::workloads_freeing_quota(plan, &job.owner, &job.namespace.name, charge));
         match freeing.filter(|workloads| !workloads.is_empty()) {
             Some(workloads) => {
-                let advice = format!("Raise the quota, or first delete {}, which would go anyway.", list(&workloads));
+                let advice = format!(
+                    "Raise the quota, or first delete {}, which this deletion would remove anyway.",
+                    list(&workloads)
+                );
                 outlook.add_avoidable(problem.advising(advice), Dependence::Stranded, &workloads, &job.owner);
             }
             None => outlook.add(problem),
@@ -61,7 +67,7 @@ fn refusal_of(cluster: &Cluster, job: &Expected<'_>) -> Option<Problem> {
     let Lack { quota, full, unset } = quota_room::lack(cluster, &job.namespace.name, job.charge())?;
     let is_certain = !full.is_empty() || job.charge().is_some();
     let fault = if full.is_empty() {
-        format!("demands {}, which its pod {} not set", list(unset), if is_certain { "does" } else { "may" })
+        format!("requires {}, which the Job's pod {} not set", list(unset), if is_certain { "does" } else { "may" })
     } else {
         format!("has no room for {}", list(full))
     };
@@ -77,12 +83,12 @@ fn refusal_of(cluster: &Cluster, job: &Expected<'_>) -> Option<Problem> {
     };
     let Some((need, precedent)) = job.need() else {
         let reason = format!("it may {}, and {} {fault}", cleanup_job_failed::possible_need(job), quota.key);
-        return Some(problem(Verdict::Unknown, reason, "If it does, make room for that before the delete."));
+        return Some(problem(Verdict::Unknown, reason, "If it does, make room for the Job before the delete."));
     };
     let reason = format!("{need} and {} {fault}", quota.key);
-    let advice = "Make room for the Job before the delete: raise the quota, scale a workload down, or give the \
-                  namespace the defaults that the quota demands.";
-    let evidence = precedent.into_iter().chain([quota.last_write.cite(format!("last wrote {}", quota.key))]);
+    let advice = "Make room for the Job before the delete: raise the quota, scale a workload down, or add a \
+                  LimitRange with the defaults that the quota requires.";
+    let evidence = precedent.into_iter().chain([quota.last_write.cite(format!("{} {fault}", quota.key))]);
     Some(problem(Verdict::blocked_if(is_certain), reason, advice).citing(evidence).inferred())
 }
 

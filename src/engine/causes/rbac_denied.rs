@@ -24,7 +24,7 @@ pub const CAUSE: DeletionCause = DeletionCause {
     ..DeletionCause::named(Cause::RbacDenied)
 };
 
-const RESTORE: &str = "Give the controller its permission back, and it finishes the deletion by itself.";
+const RESTORE: &str = "Give the controller its permission back. It then finishes the deletion by itself.";
 
 fn diagnose(context: &DeletionContext<'_>) -> Option<Diagnosis> {
     let refused = context.refusals().find_map(|refusal| refused(context, refusal));
@@ -42,12 +42,15 @@ fn without_account(context: &DeletionContext<'_>) -> Option<Diagnosis> {
         }
         let name = &pending.finalizer.name;
         let reason = format!("the controller of {name} runs as {key}, which does not exist");
-        let advice = "Create the account again and restart the controller's pods, whose tokens are no longer valid. It \
-                      then finishes the deletion by itself.";
+        let advice = "Recreate the service account and restart the controller's pods, whose tokens are no longer \
+                      valid. The controller then finishes the deletion by itself.";
         let diagnosis = Diagnosis::new(CAUSE.cause, &key, reason, remedy(advice, kubectl("get", &key, "")));
         let evidence = match delete {
-            Some(delete) => delete.cite(format!("deleted {key}")),
-            None => Evidence::listed(context.moment.now, format!("{key} is not among its namespace's accounts")),
+            Some(delete) => delete.cite_delete(&key),
+            None => Evidence::listed(
+                context.moment.now,
+                format!("{key} is not among the service accounts of its namespace"),
+            ),
         };
         Some(diagnosis.citing([evidence]).about([name.clone()]).observed_if(!pending.is_guess))
     })
@@ -57,15 +60,17 @@ fn refused(context: &DeletionContext<'_>, refusal: &Refusal) -> Option<Diagnosis
     let failure = refusal.request.as_ref().filter(|_| refusal.reason == ErrorReason::Unauthorized)?;
     let (root, reason, evidence) = match permissions::loss_behind(context.cluster, failure) {
         Some(Loss::Deleted(key, delete)) => {
-            (key, format!("{key}, which allowed that, has been deleted"), Some(delete.cite(format!("deleted {key}"))))
+            (key, format!("{key}, which gave it that permission, has been deleted"), Some(delete.cite_delete(key)))
         }
         Some(Loss::Changed(Object { key, last_write, .. })) => (
             key,
-            format!("{key} has been changed since it allowed that"),
-            Some(last_write.cite(format!("changed {key}"))),
+            format!("{key}, which gave it that permission, has since been changed"),
+            Some(last_write.cite_deed(format!("changed {key}"), format!("{key} has changed"))),
         ),
-        Some(Loss::NoLongerAllows(binding)) => (binding, format!("{binding} no longer allows that"), None),
-        Some(Loss::NotSeen(binding)) => (binding, format!("{binding} is gone or no longer allows that"), None),
+        Some(Loss::NoLongerAllows(binding)) => (binding, format!("{binding} no longer gives it that permission"), None),
+        Some(Loss::NotSeen(binding)) => {
+            (binding, format!("{binding} is gone or no longer gives it that permission"), None)
+        }
         None => (context.key, "it has no permission".to_owned(), None),
     };
     let command = list_permissions(failure.request.actor.authorized_user(), &refusal.target.namespace);
@@ -80,7 +85,7 @@ fn not_allowed(context: &DeletionContext<'_>) -> Option<Diagnosis> {
     let missing_role = permissions::may_finalize(context.cluster, &controller.user, context.key).no()?;
     let lack = missing_role.map(|role| format!("; it is bound to {role}, which does not exist")).unwrap_or_default();
     let (account, name) = (user(&controller.user), &pending.finalizer.name);
-    let reason = format!("{account} is the likeliest to remove {name}, but no role lets it update the object{lack}");
+    let reason = format!("{account} is probably meant to remove {name}, but no role lets it update the object{lack}");
     let remedy = remedy(RESTORE, list_permissions(&controller.user, &context.key.namespace));
     let diagnosis = Diagnosis::new(CAUSE.cause, missing_role.unwrap_or(context.key), reason, remedy);
     Some(
@@ -104,9 +109,12 @@ fn foresee_lost_account(plan: &Plan<'_>, deployer: &Object, outlook: &mut Outloo
     let Some(account) = dependents::lost_account(plan.cluster(), deployer) else { return };
     let applied = dependents::applied(plan.cluster(), deployer).into_iter().map(|deployed| deployed.object);
     for left in applied.filter(|object| !plan.has(&object.key) && !object.is_kept()) {
-        let reason = format!("{} would delete it as {account}, which has gone, and so leaves it", deployer.key);
-        let advice =
-            "Create the account and its bindings again before the delete, or delete what is left by hand afterwards.";
+        let reason = format!(
+            "{} would delete it as {account}, but that account is gone, so it would be left behind",
+            deployer.key
+        );
+        let advice = "Recreate the service account and its bindings before the delete, or delete what is left by hand \
+             afterwards.";
         let remedy = remedy(advice, kubectl("get", &deployer.key, "-o yaml"));
         outlook.add(Problem::new(Verdict::Harmful, CAUSE.cause, &left.key, &account, reason, remedy));
     }
@@ -135,8 +143,8 @@ fn foresee_controller(
 ) {
     let (cluster, key, name) = (context.cluster, context.key, &controller.user);
     let problem = |verdict, root: &ObjectKey, fate: &str| {
-        let reason = format!("{root} lets {} remove {}, and {fate}", user(name), pending.finalizer.name);
-        let advice = "Make sure that the controller has its permission until the object has gone.";
+        let reason = format!("{root} lets {} remove {}, but {fate}", user(name), pending.finalizer.name);
+        let advice = "Make sure that the controller keeps its permission until the object is gone.";
         Problem::new(verdict, CAUSE.cause, key, root, reason, remedy(advice, list_permissions(name, &key.namespace)))
             .inferred()
     };
@@ -144,7 +152,7 @@ fn foresee_controller(
         && let Some(Revocation { giver, delete, is_certain }) = permissions::revocation(cluster, name, key)
     {
         let problem = problem(Verdict::blocked_if(is_certain), giver, "has been deleted");
-        return outlook.add(problem.citing([delete.cite(format!("deleted {giver}"))]));
+        return outlook.add(problem.citing([delete.cite_delete(giver)]));
     }
     foresee_acting_account(plan, context.object, outlook);
     let account = ServiceAccount::of_user(name).map(ServiceAccount::key);
@@ -156,7 +164,7 @@ fn foresee_controller(
     let is_stranded = !plan.has(key)
         && (Some(root) == account.as_ref() || loses_every_binding || permissions::is_revoked_by(plan, name, key));
     let verdict = if is_stranded { Verdict::Harmful } else { Verdict::Unknown };
-    outlook.add_stranded(problem(verdict, root, "goes with this delete"), root);
+    outlook.add_stranded(problem(verdict, root, "is also removed by this delete"), root);
 }
 
 /// A deployer may delete as an account that it names. If that has gone too, it gives up and goes by itself.
@@ -166,8 +174,8 @@ fn foresee_acting_account(plan: &Plan<'_>, deployer: &Object, outlook: &mut Outl
         |account: &ServiceAccount<'_>| cluster.objects().get(&account.key()).is_some() && !plan.has(&account.key());
     let Some(name) = dependents::acting_account(deployer).filter(stays).map(ServiceAccount::user) else { return };
     let problem = |verdict, root: &ObjectKey, fault: String| {
-        let reason = format!("it is uninstalled as {}, and {fault}", user(&name));
-        let advice = "Make sure that the account has its permission until the release has gone.";
+        let reason = format!("its uninstall runs as {}, and {fault}", user(&name));
+        let advice = "Make sure that the service account keeps its permission until the release is gone.";
         Problem::new(verdict, CAUSE.cause, key, root, reason, remedy(advice, list_permissions(&name, namespace)))
             .inferred()
     };
@@ -175,7 +183,17 @@ fn foresee_acting_account(plan: &Plan<'_>, deployer: &Object, outlook: &mut Outl
     if let Some(first) = bindings.first() {
         if bindings.iter().all(|binding| plan.has(binding)) && outlook.comes_too_soon(plan, key, first) {
             let verdict = if plan.has(key) { Verdict::Unknown } else { Verdict::Harmful };
-            outlook.add_stranded(problem(verdict, first, format!("{first} goes with this delete")), first);
+            outlook.add_stranded(
+                problem(
+                    verdict,
+                    first,
+                    format!(
+                        "this delete also removes {first}, which gives that \
+                                                                  account its permission"
+                    ),
+                ),
+                first,
+            );
         }
         return;
     }
@@ -184,7 +202,11 @@ fn foresee_acting_account(plan: &Plan<'_>, deployer: &Object, outlook: &mut Outl
     let end = ends.find(|end| end.key.is(&Resource::ROLE_BINDINGS) && end.key.namespace == *namespace);
     if let Some(end) = end.filter(|end| end.ended.at > deployer.first.at && plan.has(key)) {
         let verdict = Verdict::blocked_if(permissions::knows_every_binding(cluster, namespace));
-        let problem = problem(verdict, &end.key, format!("no binding is seen to name that since {} went", end.key));
-        outlook.add(problem.citing([end.ended.cite(format!("{} went", end.key))]));
+        let problem = problem(
+            verdict,
+            &end.key,
+            format!("no binding has been seen for that account since {} was deleted", end.key),
+        );
+        outlook.add(problem.citing([end.ended.cite(format!("{} was gone", end.key))]));
     }
 }

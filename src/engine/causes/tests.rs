@@ -250,12 +250,12 @@ fn an_error_counts_in_any_field_of_the_status() {
 #[test]
 fn what_is_missing_is_not_to_be_made_again_in_a_terminating_namespace() {
     let items = widget_with("status: {error: 'cannot delete: secrets \"token\" not found'}");
-    assert!(diagnosis(&items, &widget()).remedy.advice.starts_with("Fix what it reports"));
+    assert!(diagnosis(&items, &widget()).remedy.advice.starts_with("Fix the reported error"));
     let terminating = items.replace(
         "metadata: {name: shop}",
         "metadata: {name: shop, deletionTimestamp: DELETED}, spec: {finalizers: [kubernetes]}",
     );
-    assert!(diagnosis(&terminating, &widget()).remedy.advice.contains("cannot be made again"));
+    assert!(diagnosis(&terminating, &widget()).remedy.advice.contains("cannot be recreated"));
 }
 
 #[test]
@@ -303,7 +303,7 @@ fn a_finalizer_that_says_in_use_waits_for_whatever_names_its_object() {
     let elsewhere = gadget("far", "{widgetRef: {name: cart}}");
     assert_ne!(diagnosis(&elsewhere, &widget()).cause, Cause::InUse);
     let forecast = engine(&elsewhere, false).query().forecast(&Delete { targets: &[widget()], ..Delete::default() });
-    assert!(forecast.problems[0].reason.contains("cannot be looked up"));
+    assert!(forecast.problems[0].reason.contains("could not be checked"));
 }
 
 #[test]

@@ -8,7 +8,7 @@ use crate::model::wording::{kubectl, list, remedy};
 pub fn diagnose(context: &DeletionContext<'_>) -> Diagnosis {
     let source = sight::source_name(context.cluster);
     let reason = match context.object.finalizer_names() {
-        names if names.is_empty() => format!("{source} does not show what holds it"),
+        names if names.is_empty() => format!("{source} does not show what is holding it up"),
         names => format!("it is held by {}, and {source} does not show why", list(names)),
     };
     let place: String = context.finalizers.iter().map(PendingFinalizer::where_it_is).collect();

@@ -51,14 +51,14 @@ fn by_conditions(context: &DeletionContext<'_>) -> Option<Diagnosis> {
     }
     let remaining = context.object.namespace().filter(|_| context.is_held_by("kubernetes"))?.remaining.as_ref()?;
     let reason =
-        format!("it waits for content that {} does not show ({remaining})", sight::source_name(context.cluster));
-    let advice = "Its conditions name the resources and finalizers that remain. Look at those, and leave the \
-                  namespace's own finalizer alone.";
+        format!("it waits for contents that {} does not show ({remaining})", sight::source_name(context.cluster));
+    let advice = "The namespace's conditions name the resources and finalizers that remain. Deal with those, and do \
+                  not remove the namespace's own finalizer.";
     let diagnosis = Diagnosis::new(CAUSE.cause, context.key, reason, remedy(advice, context.describe_itself()));
     Some(
         diagnosis
             .naming(None, Some(remaining))
-            .citing([context.object.last_write.cite(remaining.as_str())])
+            .citing([context.object.last_write.cite(format!("a condition of {} says: {remaining}", context.key))])
             .observed_if(false),
     )
 }

@@ -26,12 +26,14 @@ pub const CAUSE: DeletionCause = DeletionCause {
     ..DeletionCause::named(Cause::WebhookFailing)
 };
 
-const RESTORE: &str = "Bring the webhook's backend back, and the deletion finishes by itself. If it has been \
-                       uninstalled, delete its configuration instead, which turns its checks off.";
-const RENEW: &str = "Its backend answers, but the API server does not accept its certificate. Renew that, or correct \
-                     the caBundle in the webhook's configuration, and the deletion finishes by itself.";
-pub(super) const REPAIR_FIRST: &str = "Bring its backend back. Delete it only if the backend has been uninstalled for \
-                                       good, since that turns off what it serves or checks for the whole cluster.";
+const RESTORE: &str = "Bring the webhook's backend back. The deletion then finishes by itself. If the backend has \
+                       been uninstalled, delete the webhook's configuration instead, which turns its checks off.";
+const RENEW: &str = "The webhook's backend answers, but the API server does not accept its certificate. Renew the \
+                     certificate, or correct the caBundle in the webhook's configuration. The deletion then finishes \
+                     by itself.";
+pub(super) const REPAIR_FIRST: &str = "Bring its backend back. Only if the backend has been uninstalled for good, \
+                                       delete the object that calls it. That turns its API or its checks off for the \
+                                       whole cluster.";
 
 fn diagnose(context: &DeletionContext<'_>) -> Option<Diagnosis> {
     context.refusals().find_map(|refusal| refused(context, refusal)).or_else(|| dead_backend(context))
@@ -67,7 +69,7 @@ fn unreachable(context: &DeletionContext<'_>, refusal: &Refusal, webhook: &str) 
     diagnosis.remedy.command = kubectl("describe", &service, "");
     let is_unnamed = diagnosis.roots == [context.key.clone()] && refusal.message.contains("no endpoints available");
     if let Some(workload) = backends::scaled_down_beside(context.cluster, &service).filter(|_| is_unnamed) {
-        diagnosis.reason += &format!(", and {} beside its Service is scaled to 0", workload.key);
+        diagnosis.reason += &format!(", and {}, in the same namespace as its Service, is scaled to 0", workload.key);
         diagnosis.roots = vec![workload.key.clone()];
     }
     diagnosis
@@ -106,7 +108,7 @@ fn show_conversion(crd: &ObjectKey) -> String {
 
 fn dead_backend(context: &DeletionContext<'_>) -> Option<Diagnosis> {
     let (Webhook { configuration, rules }, down) = admission::dead_webhook(context)?;
-    let reason = format!("every update of it must pass webhook {}, whose {}", rules.name, down.reason);
+    let reason = format!("every update of it must pass webhook {}, and that webhook's {}", rules.name, down.reason);
     let remedy = remedy(RESTORE, kubectl("get", &configuration.key, "-o yaml"));
     let diagnosis = Diagnosis::new(CAUSE.cause, &configuration.key, reason, remedy).naming(None, Some(&rules.name));
     Some(
@@ -146,7 +148,11 @@ fn callers<'a>(plan: &Plan<'a>, webhook: Webhook<'_>) -> Vec<(&'a ObjectKey, Ver
 fn foresee_dead_backend(plan: &Plan<'_>, webhook: Webhook<'_>, down: &Down, at_worst: Verdict, outlook: &mut Outlook) {
     let root = &webhook.configuration.key;
     for (key, verdict) in callers(plan, webhook) {
-        let reason = format!("webhook {} of {root} fails closed, and {}", webhook.rules.name, down.reason);
+        let reason = format!(
+            "webhook {} of {root} rejects every request while it is down (failurePolicy: Fail), and \
+                              {}",
+            webhook.rules.name, down.reason
+        );
         let remedy = remedy(REPAIR_FIRST, kubectl("get", root, "-o yaml"));
         outlook.add(
             Problem::new(verdict.min(at_worst), CAUSE.cause, key, root, reason, remedy).citing(down.evidence.clone()),
@@ -168,13 +174,18 @@ fn foresee_lost_backend(plan: &Plan<'_>, webhook: Webhook<'_>, lost: &ObjectKey,
     };
     for (key, verdict) in callers(plan, webhook) {
         if key != lost && outlook.comes_too_soon(plan, key, lost) {
-            let reason =
-                format!("webhook {name} of {root} fails closed, and this delete removes {lost}, which serves it");
+            let reason = format!(
+                "webhook {name} of {root} rejects every request while it is down (failurePolicy: Fail), and \
+                         this delete removes {lost}, which serves it"
+            );
             outlook.add_avoidable(problem(verdict, key, reason), Dependence::Caller, std::slice::from_ref(root), lost);
         }
     }
     if !plan.has(root) {
-        let reason = format!("it has a webhook that fails closed, and this delete removes {lost}, which serves that");
+        let reason = format!(
+            "its webhook rejects every request while it is down (failurePolicy: Fail), and this \
+                              delete removes {lost}, which serves that webhook"
+        );
         outlook.add_avoidable(
             problem(Verdict::Harmful, root, reason),
             Dependence::Caller,
@@ -187,9 +198,9 @@ fn foresee_lost_backend(plan: &Plan<'_>, webhook: Webhook<'_>, lost: &ObjectKey,
 /// What to do about an APIService or a webhook configuration whose backend would go.
 pub(super) fn advice_for_caller(plan: &Plan<'_>, caller: &ObjectKey) -> String {
     if plan.has(caller) {
-        format!("This delete takes {caller} anyway, so delete that first.")
+        format!("This delete removes {caller} anyway, so delete that first.")
     } else {
-        format!("Keep the backend, or first deal with {caller}, which is no part of this delete.")
+        format!("Keep the backend, or first deal with {caller}, which this delete leaves in place.")
     }
 }
 
@@ -201,7 +212,7 @@ fn foresee_conversion(foresight: &Foresight<'_>, crd: &Object, backend: &ObjectK
     }
     for key in cluster.objects().all_of_kind(&Resource::parse(&crd.key.name)).iter().map(|object| &object.key) {
         let problem = |verdict, why: &str, advice: &str| {
-            let reason = format!("{} converts its versions with a webhook, and {why}", crd.key);
+            let reason = format!("{} uses a conversion webhook, and {why}", crd.key);
             Problem::new(verdict, CAUSE.cause, key, &crd.key, reason, remedy(advice, show_conversion(&crd.key)))
                 .inferred()
         };
@@ -213,7 +224,7 @@ fn foresee_conversion(foresight: &Foresight<'_>, crd: &Object, backend: &ObjectK
             }
             (None, Some(lost)) if outlook.comes_too_soon(plan, key, lost) => {
                 let (verdict, advice) = if plan.has(key) {
-                    (Verdict::Blocked, "It goes with this delete anyway, so delete it first.")
+                    (Verdict::Blocked, "This delete removes the object anyway, so delete it first.")
                 } else {
                     (Verdict::Harmful, "Keep the webhook's backend for as long as the CRD has objects.")
                 };

@@ -65,7 +65,7 @@ pub struct Cluster {
     finished_deletions: VecDeque<FinishedDeletion>,
     /// Those that were seen to finish during the present input. The engine counts and clears them.
     just_finished: Vec<FinishedDeletion>,
-    /// Keep only the departures of objects with these names, so that a long log cannot push them out.
+    /// The finished deletions of objects with these names are dropped last, so that a long log cannot push them out.
     pinned_names: Option<Vec<Text>>,
     listings: Listings,
     /// It is set if there is a snapshot and no log.

@@ -139,7 +139,7 @@ pub fn denials<'a>(plan: &Plan<'a>) -> Vec<Denial<'a>> {
         }));
         let survey = cluster.survey().filter(|_| object.deletion.is_some());
         found.extend(survey.into_iter().flat_map(|survey| survey.warnings_about(object)).filter_map(|warning| {
-            let evidence = Evidence::listed(warning.at, warning.message.as_str());
+            let evidence = warning.cite(&object.key);
             Some(Denial { reason: warning.refusal.as_ref()?, target: &object.key, message: &warning.message, evidence })
         }));
     }
@@ -184,7 +184,7 @@ pub fn api_outage(api: &Object) -> Option<backends::Down> {
     Some(backends::Down {
         reason: format!("{} is not available ({})", api.key, outage.reason),
         since: outage.since.unwrap_or(api.last_write.at),
-        evidence: Some(api.last_write.cite("its Available condition is False")),
+        evidence: Some(api.last_write.cite(format!("{} has Available=False", api.key))),
     })
 }
 

@@ -23,12 +23,16 @@ pub fn is_down(cluster: &Cluster, caller: &Object, service: &ObjectKey) -> Truth
     let object = match sight::exists(cluster, service) {
         Truth::Yes(object) => object,
         Truth::No(end) => {
-            return down("does not exist", end.map(|end| end.at), end.map(|end| end.cite(format!("{service} went"))));
+            return down(
+                "does not exist",
+                end.map(|end| end.at),
+                end.map(|end| end.cite(format!("{service} was gone"))),
+            );
         }
         Truth::Unknown(why) => return Truth::Unknown(why),
     };
     let Some(DeletionRole::Service { selector, .. }) = object.role() else {
-        return Truth::Unknown("its Service is an ExternalName, or has not been read");
+        return Truth::Unknown("its Service is an ExternalName, or could not be read");
     };
     // A snapshot has the Service's endpoints, which are what the API server goes by.
     if let Some(survey) = cluster.survey().filter(|_| sight::is_listed(cluster, &Resource::ENDPOINT_SLICES)) {
@@ -44,7 +48,16 @@ pub fn is_down(cluster: &Cluster, caller: &Object, service: &ObjectKey) -> Truth
         ("has no running pod", lacks_running_pod(cluster, object))
     };
     match since {
-        Truth::Yes(since) => down(state, Some(since), Some(object.last_write.cite(format!("last wrote {service}")))),
+        Truth::Yes(since) => {
+            down(
+                state,
+                Some(since),
+                Some(object.last_write.cite_deed(
+                    format!("made the last change to {service}, which {state}"),
+                    format!("{service} {state}"),
+                )),
+            )
+        }
         Truth::No(()) => Truth::No(()),
         Truth::Unknown(why) => Truth::Unknown(why),
     }
@@ -59,7 +72,7 @@ fn lacks_endpoints(cluster: &Cluster, service: &Object) -> Truth<Time> {
     {
         Truth::Yes(service.last_write.at)
     } else {
-        Truth::Unknown("its endpoints are kept by hand")
+        Truth::Unknown("its endpoints are managed by hand")
     }
 }
 

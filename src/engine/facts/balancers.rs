@@ -37,7 +37,7 @@ impl<'a> Balancers<'a> {
                 .flatten()
                 .find(|program| is_clouds(program))
         });
-        cloud.map(|program| format!("it has an address in a cluster whose load balancers {program} makes,"))
+        cloud.map(|program| format!("it has an external address, in a cluster where {program} creates load balancers,"))
     }
 }
 

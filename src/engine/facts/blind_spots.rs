@@ -8,7 +8,8 @@ use crate::model::{BlindSpot, Resource, quota_systems};
 use crate::products::is_sensitive;
 
 /// Advice to log everything at level RequestResponse would put Secrets and tokens in the log.
-const MERGE_POLICY: &str = "`kubelimbo policy --merge` adds the rules for that, and logs no Secret's body.";
+const MERGE_POLICY: &str = "`kubelimbo policy --merge` adds the audit rules for that. They never log a Secret's \
+                            contents.";
 
 /// A cluster, and how its events have reached the engine.
 pub struct Feed<'a> {
@@ -32,7 +33,7 @@ pub fn find(feed: &Feed<'_>, of_pools: impl Iterator<Item = BlindSpot>) -> Vec<B
         return survey.blind_spots.iter().cloned().chain(of_pools).chain(no_log(cluster)).collect();
     }
     if !cluster.coverage().any_write {
-        let summary = "The log shows no successful write to any object, so nothing at all can be found in it.";
+        let summary = "The log shows no successful write to any object, so kubelimbo cannot find anything in it.";
         return spot(summary, format!("The audit policy must log writes. {MERGE_POLICY}")).into_iter().collect();
     }
     let of_time = [late_start(feed), gaps(feed)];
@@ -72,8 +73,8 @@ fn no_log(cluster: &Cluster) -> Option<BlindSpot> {
         );
     }
     spot(
-        "There is no audit log, which hides who deleted what, refusals that no Event quotes, forced finalizers, leaked \
-         load balancers, and how long a quota has been wrong.",
+        "There is no audit log, so kubelimbo cannot see who deleted what, finalizers that were forced off, leaked \
+         load balancers, how long a quota has been wrong, or refusals that left no Event.",
         "Give the API server's audit log to `kubelimbo replay` or `kubelimbo serve`.",
     )
 }
@@ -83,13 +84,15 @@ fn late_start(feed: &Feed<'_>) -> Option<BlindSpot> {
     let has_listing =
         cluster.coverage().resources.keys().any(|resource| cluster.listings().time_of(resource).is_some());
     let remedy = if feed.has_live_reads {
-        "It ends once namespaces, pods and resourcequotas have been listed. If it stays, let kubelimbo's account list them."
+        "This clears once kubelimbo has listed namespaces, pods and resourcequotas. If it stays, give kubelimbo's \
+         account permission to list them."
     } else if has_listing {
-        "The listing must have namespaces, pods and resourcequotas, from every namespace."
+        "The listing must include namespaces, pods and resourcequotas, from every namespace."
     } else if !feed.is_replay {
-        "Give a first listing with --baseline or --kubeconfig."
+        "Show kubelimbo what already exists, with --baseline FILE or --kubeconfig."
     } else {
-        "Give a first listing with --baseline or --kubeconfig, or add the earlier, rotated log files."
+        "Show kubelimbo what already exists, with --baseline FILE or --kubeconfig, or add the earlier, rotated log \
+         files."
     };
     let start = cluster
         .coverage()
@@ -98,8 +101,8 @@ fn late_start(feed: &Feed<'_>) -> Option<BlindSpot> {
         .brief();
     spot(
         format!(
-            "The log starts at {start}, after the cluster did. Older objects are known only once they are written, which hides \
-             deletions that were already stuck, and the true usage of older namespaces."
+            "The log starts at {start}, after the cluster did. An older object shows up only when something changes \
+             it, so kubelimbo cannot see deletions that were already stuck, or the real usage of older namespaces."
         ),
         remedy,
     )
@@ -118,7 +121,7 @@ fn gaps(feed: &Feed<'_>) -> Option<BlindSpot> {
     let deletions = if spanning.is_empty() {
         String::new()
     } else {
-        format!(" These may have gone meanwhile: {}.", list(spanning))
+        format!(" These may have finished deleting in that time: {}.", list(spanning))
     };
     let (start, end) = (start.brief(), end.brief());
     let missing = |why: &str| format!("Events are missing from {start} to {end}{why}{others}");
@@ -126,19 +129,22 @@ fn gaps(feed: &Feed<'_>) -> Option<BlindSpot> {
     let cause = coverage.gap_cause.unwrap_or(GapCause::Silence);
     let what = match cause {
         GapCause::Silence | GapCause::LateFile | GapCause::LostMessages => missing(""),
-        GapCause::SilentSource => missing(", when a source had fallen silent"),
-        GapCause::MissedRenewals => may_be_missing("when an API server restarted or dropped a batch"),
-        GapCause::Outage => may_be_missing("when kubelimbo was down for longer than API servers retry"),
-        GapCause::DamagedJournal => may_be_missing("because the journal's last frame was damaged"),
-        GapCause::LostFile => may_be_missing("because a followed file went before it was read to its end"),
+        GapCause::SilentSource => missing(", when a source had stopped sending"),
+        GapCause::MissedRenewals => may_be_missing("when an API server restarted or dropped a batch of events"),
+        GapCause::Outage => may_be_missing("when kubelimbo was down for longer than the API servers keep retrying"),
+        GapCause::DamagedJournal => may_be_missing("because the end of kubelimbo's journal was damaged"),
+        GapCause::LostFile => may_be_missing("because a log file was removed before kubelimbo had read all of it"),
         GapCause::Backfill => {
-            format!("Events of {start} to {end} came long after their time, so others may be missing")
+            format!("Events of {start} to {end} arrived very late, so others from that time may be missing")
         }
         GapCause::Restore => {
             format!("Objects went back to earlier versions at {end}, as they do when etcd is restored")
         }
         GapCause::ClockReset => {
-            format!("The API servers' clocks had jumped ahead and were set back at {end}, so earlier state was dropped")
+            format!(
+                "The API servers' clocks had jumped ahead and were set back at {end}, so kubelimbo dropped what \
+                     it knew before"
+            )
         }
     };
     // Only a replay can be given more files. A server is past that time.
@@ -146,13 +152,14 @@ fn gaps(feed: &Feed<'_>) -> Option<BlindSpot> {
     let remedy = if is_replay && matches!(cause, GapCause::Silence | GapCause::LateFile) {
         "Add the log files for that time, from every API server."
     } else if feed.has_live_reads {
-        "There is nothing to do: the next listing shows how things stand."
+        "There is nothing to do: kubelimbo catches up when it next lists the cluster."
     } else if is_replay {
         "Give a listing from after that time with --baseline."
     } else {
-        "That cannot be undone. Run each unconfirmed deletion's command, or give --kubeconfig to have them checked."
+        "The events cannot be recovered. Run the command shown for each unconfirmed deletion, or pass --kubeconfig so \
+         that kubelimbo checks them."
     };
-    spot(format!("{what}. No new finding rests on what was last seen before then.{deletions}"), remedy)
+    spot(format!("{what}. kubelimbo opens no new finding for an object that it has not seen since.{deletions}"), remedy)
 }
 
 fn controllers(cluster: &Cluster) -> Option<BlindSpot> {
@@ -165,10 +172,14 @@ fn controllers(cluster: &Cluster) -> Option<BlindSpot> {
     };
     spot(
         format!(
-            "Controllers have been at work since {since}, but no write by {whose} is logged. That hides the ends of \
-             deletions and the recounts of quotas, and so most stuck deletions, forced finalizers, phantoms and overcommit."
+            "Controllers have been at work since {since}, but no write by {whose} is logged. So kubelimbo cannot see \
+             deletions finish or quotas being recounted, and misses most stuck deletions, forced finalizers, phantom \
+             reservations and overcommit."
         ),
-        format!("Log their writes, ahead of any rule with level None for the group {groups}. {MERGE_POLICY}"),
+        format!(
+            "Add an audit rule that logs their writes, above any rule with level None for the group {groups}. \
+                 {MERGE_POLICY}"
+        ),
     )
 }
 
@@ -194,20 +205,22 @@ fn bodies(cluster: &Cluster) -> Option<BlindSpot> {
         (hidden.contains(&&Resource::QUOTAS), "stale quotas, and any quota figure that no denial quotes"),
         (
             hidden.iter().any(|resource| !resource.group.is_empty() && quota_systems::reads(resource)),
-            "the pools, unrendered children and other phantoms of any quota system that they belong to",
+            "the pools and phantom reservations of any quota system that they belong to",
         ),
     ];
     let consequences: Vec<_> = consequences.iter().filter(|(applies, _)| *applies).map(|(_, what)| *what).collect();
     spot(
         format!(
-            "Writes to {} are logged without their responses. That hides {}.",
+            "Writes to {} are logged without their responses, so kubelimbo cannot see {}.",
             list(hidden),
             consequences.join("; ")
         ),
         if is_listed {
-            "Log writes to them at level RequestResponse. Where the policy is fixed, listings are all that can be had."
+            "Log writes to them at level RequestResponse. If you cannot change the audit policy, kubelimbo can only \
+             list them."
         } else {
-            "Log writes to them at level RequestResponse. Where the policy is fixed, give a listing with --baseline."
+            "Log writes to them at level RequestResponse. If you cannot change the audit policy, give a listing with \
+             --baseline."
         },
     )
 }
@@ -215,12 +228,13 @@ fn bodies(cluster: &Cluster) -> Option<BlindSpot> {
 fn truncation(cluster: &Cluster) -> Option<BlindSpot> {
     spot(
         format!(
-            "Some writes to {} have lost their responses, which hides a finalizer or a charge that such a write changed.",
+            "Some writes to {} have lost their responses, so kubelimbo cannot see whether they changed a finalizer or \
+             a quota's usage.",
             list(resources(cluster, |seen| seen.without_bodies && seen.with_bodies)?)
         ),
         format!(
-            "Raise --audit-log-truncate-max-event-size or its webhook twin. If a rule lowers the level for some users \
-             or namespaces, log their writes too. {MERGE_POLICY}"
+            "Raise --audit-log-truncate-max-event-size or --audit-webhook-truncate-max-event-size. If an audit rule \
+             lowers the level for some users or namespaces, log their writes in full too. {MERGE_POLICY}"
         ),
     )
 }
@@ -228,17 +242,17 @@ fn truncation(cluster: &Cluster) -> Option<BlindSpot> {
 fn sweeps(cluster: &Cluster) -> Option<BlindSpot> {
     resources(cluster, |seen| seen.has_unlisted_collection_deletes && seen.with_bodies)?;
     spot(
-        "Collections are deleted with no list of what was in them, which hides stuck objects that the log has not shown \
-         before. Their namespace's conditions may still name them.",
+        "Collections are deleted with no list of what was in them, so kubelimbo cannot see a stuck object unless the \
+         log showed it earlier. The conditions of its namespace may still name it.",
         format!("Log the responses to deletecollection, for the namespace controller too. {MERGE_POLICY}"),
     )
 }
 
 fn outcomes(cluster: &Cluster) -> Option<BlindSpot> {
-    let summary = "A delete with no body does not show here whether the object went, which hides stuck custom resources \
-                   unless they are read or get a status afterwards.";
+    let summary = "A delete with no body does not show here whether the object is gone, so kubelimbo misses a stuck \
+                   custom resource unless something reads it or writes its status afterwards.";
     let remedy = if cluster.coverage().status_writes {
-        "The log already has status writes, and the platform offers no more. A listing shows what is left."
+        "This platform cannot log any more than it does. List the cluster to see what is left."
     } else {
         "On GKE, turn on the Data Access audit logs, which add reads and status writes."
     };
@@ -247,25 +261,27 @@ fn outcomes(cluster: &Cluster) -> Option<BlindSpot> {
 
 fn pods(cluster: &Cluster) -> Option<BlindSpot> {
     let pods = cluster.coverage().of(&Resource::PODS);
-    let summary =
-        "No write to a pod is logged. Unless there was none, that hides stuck pods, usage drift and lost controllers.";
+    let summary = "No write to a pod is logged. If any pod did change, kubelimbo cannot see stuck pods, usage drift or \
+         controllers that have stopped.";
     spot(summary, "Log writes to pods at level RequestResponse.").filter(|_| !pods.with_bodies && !pods.without_bodies)
 }
 
 pub fn bad_records(feed: &Feed<'_>) -> Option<BlindSpot> {
     let skipped = usize::try_from(feed.malformed).ok().filter(|skipped| *skipped > 0)?;
     spot(
-        format!("{} could not be read, which hides whatever any event among them did.", count(skipped, "record")),
-        "The warnings name the first few. If they are cut short, raise the log shipper's limit on the length of a line.",
+        format!("{} could not be read, so kubelimbo misses any event among them.", count(skipped, "record")),
+        "The warnings name the first few. If those records are cut short, raise the log shipper's limit on line \
+         length.",
     )
 }
 
 fn status_writes(cluster: &Cluster) -> Option<BlindSpot> {
     let coverage = cluster.coverage();
     let summary = if !coverage.status_writes {
-        "No write to a status is logged, which hides quota usage, the ends of Services and CRDs, and why namespaces wait."
+        "No write to a status is logged, so kubelimbo cannot see quota usage, when a Service or CRD finishes \
+         deleting, or what a namespace is waiting for."
     } else if coverage.of(&Resource::QUOTAS).with_bodies && !coverage.quota_status {
-        "No write to a quota's status is logged, which hides usage drift and usage over the limit."
+        "No write to a quota's status is logged, so kubelimbo cannot see usage drift or usage over the limit."
     } else {
         return None;
     };
@@ -285,7 +301,8 @@ fn unknown_usage(cluster: &Cluster) -> Option<BlindSpot> {
     unknown.first()?;
     spot(
         format!(
-            "The log does not account for all that is charged to {}, which hides usage drift there.",
+            "The log does not account for all that is charged to {}, so kubelimbo cannot tell whether that usage is \
+             real.",
             list(unknown)
         ),
         if cluster.coverage().from_birth || cluster.listings().covers_namespaces_since().is_some() {
@@ -300,13 +317,16 @@ fn overflow(cluster: &Cluster) -> Option<BlindSpot> {
     let dropped = usize::try_from(cluster.forced_removals().overflow + cluster.leaks().overflow)
         .ok()
         .filter(|dropped| *dropped > 0)?;
-    spot(format!("There was no room to record {}.", count(dropped, "more forced finalizer")), "Lower --retention.")
+    spot(format!("kubelimbo had no room to record {}.", count(dropped, "more forced finalizer")), "Lower --retention.")
 }
 
 fn strays(feed: &Feed<'_>) -> Option<BlindSpot> {
     let strays = usize::try_from(feed.strays).ok().filter(|strays| *strays > 0)?;
     spot(
-        format!("The clock did not follow {} dated more than an hour ahead of the rest.", count(strays, "event")),
+        format!(
+            "kubelimbo did not move its clock for {} dated more than an hour ahead of the rest.",
+            count(strays, "event")
+        ),
         "Check the API servers' clocks.",
     )
 }

@@ -38,9 +38,14 @@ fn listed(held: &HeldObject<'_>) -> Option<Complaint> {
     let survey = held.cluster.survey()?;
     let event = latest_warning(held, survey).and_then(|warning| Some((warning.reporters.first()?, warning)));
     let status = held.deletion.report.as_ref().filter(|(_, report)| report.severity > Severity::Progress);
-    let (reporter, message, at, is_certain) = match (event, status) {
-        (Some((reporter, event)), _) => (reporter.as_str(), &event.message, event.at, is_current(held, event)),
-        (None, Some((request, report))) => ("its status", &report.text, request.at, report.severity == Severity::Error),
+    let (reporter, message, evidence, is_certain) = match (event, status) {
+        (Some((reporter, event)), _) => {
+            (reporter.as_str(), &event.message, event.cite(held.key), is_current(held, event))
+        }
+        (None, Some((request, report))) => {
+            let evidence = request.cite(format!("the status of {} says: {}", held.key, report.text));
+            ("its status", &report.text, evidence, report.severity == Severity::Error)
+        }
         (None, None) => return None,
     };
     Some(Complaint {
@@ -48,7 +53,7 @@ fn listed(held: &HeldObject<'_>) -> Option<Complaint> {
         reporter: reporter.to_owned(),
         user: None,
         message: message.clone(),
-        evidence: Evidence::listed(at, message.as_str()),
+        evidence,
         is_certain,
         basis: Basis::Trace,
     })
@@ -82,7 +87,8 @@ fn logged(about: &ObjectKey, request: &Request, message: &Text, is_certain: bool
         reporter: user(&request.actor.user),
         user: Some(request.actor.user.clone()),
         message: message.clone(),
-        evidence: request.cite(message.as_str()),
+        evidence: request
+            .cite_deed(format!("reported on {about}: {message}"), format!("{about} has the report: {message}")),
         is_certain,
         basis: Basis::Direct,
     }

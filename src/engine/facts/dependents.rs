@@ -54,17 +54,17 @@ pub fn applied<'a>(cluster: &'a Cluster, object: &Object) -> Vec<Deployed<'a>> {
 pub fn why_left(cluster: &Cluster, deployer: &Object) -> String {
     let needed = products::all().deployer(&deployer.key.resource).and_then(|kind| kind.only_with_finalizer.as_ref());
     if let Some(account) = lost_account(cluster, deployer) {
-        format!("deletes nothing, because {account} has gone")
+        format!("will not delete it, because {account} is gone")
     } else if let Some(finalizer) = needed.filter(|pattern| !deployer.has_finalizer_like(pattern)) {
         let name = finalizer.to_string();
         format!(
-            "deletes nothing without {}, which its product's own delete command may add",
+            "will not delete it without the finalizer {}, which the product's own delete command may add",
             name.trim_end_matches('*')
         )
     } else if deployer.deployer().is_some_and(|spec| spec.leaves_resources) {
-        "is set to delete nothing".to_owned()
+        "is configured to leave its resources in place".to_owned()
     } else {
-        "keeps it for its mark or its kind".to_owned()
+        "will keep it, because it is marked to be kept or is of a kind that is always kept".to_owned()
     }
 }
 

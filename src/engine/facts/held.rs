@@ -171,9 +171,15 @@ impl PendingFinalizer<'_> {
         )
     }
 
-    pub fn cite_addition(&self) -> Option<Evidence> {
+    pub fn cite_addition(&self, key: &ObjectKey) -> Option<Evidence> {
+        let name = &self.finalizer.name;
         match &self.finalizer.origin {
-            Origin::Added { request, .. } => Some(request.cite(format!("added {}", self.finalizer.name))),
+            Origin::Added { request, .. } => {
+                Some(request.cite_deed(
+                    format!("added the finalizer {name} to {key}"),
+                    format!("{key} has the finalizer {name}"),
+                ))
+            }
             Origin::WithObject | Origin::Unknown => None,
         }
     }
@@ -191,7 +197,7 @@ impl PendingFinalizer<'_> {
 
     /// A sentence on the price of forcing it off.
     pub fn cost_of_forcing(&self) -> String {
-        let leaks = self.known.map_or("whatever it was to clean up", |known| &known.leaks);
+        let leaks = self.known.map_or("whatever it was meant to clean up", |known| &known.leaks);
         format!("Forcing the finalizer off would leave behind {leaks}.{}", self.where_it_is())
     }
 }

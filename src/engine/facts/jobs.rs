@@ -43,8 +43,10 @@ pub fn runs<'a>(held: &'a HeldObject<'_>) -> Vec<Run<'a>> {
             Run { job, failure: None, awaited, evidence: Vec::new(), is_certain: *is_certain, basis: Basis::Direct };
         if let Some((request, JobOutcome::Failed(message))) = outcome {
             run.failure = Some(message);
-            run.evidence =
-                vec![started.cite(format!("started {job}")), request.cite(format!("{job} failed: {message}"))];
+            run.evidence = vec![
+                started.cite_deed(format!("started {job}"), format!("{job} exists")),
+                request.cite(format!("{job} failed: {message}")),
+            ];
         }
         runs.push(run);
     }
@@ -196,8 +198,8 @@ impl Expected<'_> {
     pub fn need(&self) -> Option<(String, Option<Evidence>)> {
         match self.ground {
             Ground::Precedent(known) => Some((
-                format!("it needs a clean-up Job, as {} did,", known.owner),
-                Some(known.started.cite(format!("started {}", known.job))),
+                format!("it needs a clean-up Job, as {} did when it was deleted,", known.owner),
+                Some(known.started.cite(format!("{} was started to clean up for {}", known.job, known.owner))),
             )),
             Ground::Declared(hook) => Some((format!("it runs a delete hook, {},", hook.key), None)),
             Ground::MayHaveHook | Ground::ControllerMakesJobs => None,

@@ -26,25 +26,25 @@ pub fn of(plan: &Plan<'_>, release: Option<Release<'_>>) -> Vec<Leftover> {
         }
         let orphaned = entry.object.uid.filter(|_| entry.cascade == Cascade::Orphan);
         for dependent in orphaned.into_iter().flat_map(|uid| objects.linked(&Link::OwnedBy(uid))) {
-            leave(dependent, format!("It is orphaned from {key}."));
+            leave(dependent, format!("It is orphaned when {key} is deleted."));
         }
         for (claim, set) in claims_of_stateful_set(plan, entry.object) {
-            leave(claim, format!("It was mounted by {set}, and keeps its volume."));
+            leave(claim, format!("It was mounted by {set}. It stays, and so does its volume."));
         }
     }
     if let Some(release) = release {
         let members = objects.iter().filter(|object| object.chart_release() == Some(release.digest()));
-        members.for_each(|member| leave(member, format!("It is marked for {release} to keep.")));
+        members.for_each(|member| leave(member, format!("It is marked to be kept when {release} is uninstalled.")));
     }
     for volume in objects.members_of_kind("", &Resource::VOLUMES) {
         if let Some(Detail::Volume { bound_to: Some(claim) }) = &volume.detail
             && plan.has(claim)
         {
-            leave(volume, format!("Its reclaim policy keeps it and its disk when {claim} goes."));
+            leave(volume, format!("Its reclaim policy keeps it and its disk when {claim} is deleted."));
         }
     }
     for (binding, account) in bindings_of_accounts(plan) {
-        leave(binding, format!("It names {account}, and would give its rights to a new account of that name."));
+        leave(binding, format!("It is bound to {account}, so a new account of that name would get its permissions."));
     }
     found.into_iter().map(|(object, why)| Leftover { object, why }).collect()
 }

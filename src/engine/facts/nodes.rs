@@ -27,12 +27,12 @@ pub fn is_silent(cluster: &Cluster, name: &str) -> Truth<Silence> {
     let coverage = cluster.coverage();
     match sight::exists(cluster, &Resource::NODES.named("", name)) {
         Truth::Yes(node) if matches!(node.detail, Some(Detail::Node { unreachable: true, .. })) => {
-            return Truth::Yes(Silence::Marked(node.last_write.cite("the node's Ready condition is Unknown")));
+            return Truth::Yes(Silence::Marked(node.last_write.cite(format!("{} has Ready=Unknown", node.key))));
         }
         Truth::Yes(node) if let Some(DeletionRole::UnreadyNode { message }) = node.role() => {
             return Truth::Yes(Silence::Unready(
                 message.clone(),
-                node.last_write.cite("the node's Ready condition is False"),
+                node.last_write.cite(format!("{} has Ready=False", node.key)),
             ));
         }
         // The pod garbage collector removes the pods of a deleted Node.

@@ -180,9 +180,9 @@ impl<'a> Refused<'a> {
     }
 
     pub fn evidence(&self) -> Evidence {
-        let RefusalStreak { request, message, last, .. } = self.streak;
-        request
-            .as_ref()
-            .map_or_else(|| Evidence::listed(*last, message.as_str()), |request| request.cite(message.as_str()))
+        let RefusalStreak { asker, request, message, last, .. } = self.streak;
+        let asker = asker.as_ref().unwrap_or(self.key());
+        let quoted = || Evidence::listed(*last, format!("an Event or a condition of {asker} says: {message}"));
+        request.as_ref().map_or_else(quoted, |request| request.cite(message.as_str()))
     }
 }

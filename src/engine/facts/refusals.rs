@@ -81,8 +81,7 @@ fn quoted(held: &HeldObject<'_>, warning: &Warning, about: &ObjectKey, attempt: 
         ErrorReason::Quota { name, .. } => objects.get(&Resource::QUOTAS.named(about.home(), name))?.key.clone(),
         _ => about.clone(),
     };
-    let (evidence, is_certain) =
-        (Evidence::listed(warning.at, message.as_str()), complaints::is_current(held, warning));
+    let (evidence, is_certain) = (warning.cite(about), complaints::is_current(held, warning));
     Some(Refusal {
         attempt,
         reason,
@@ -141,7 +140,7 @@ fn own_conversion(held: &HeldObject<'_>) -> Option<Refusal> {
         target: Resource::parse(&held.key.name).named("", ""),
         job: None,
         request: None,
-        evidence: request.cite(report.text.as_str()),
+        evidence: request.cite(format!("the status of {} says: {}", held.key, report.text)),
         is_certain: true,
         basis: Basis::Direct,
     })

@@ -12,7 +12,7 @@ use crate::products;
 use crate::products::is_sensitive;
 
 const LOG_BODIES: &str =
-    "`kubelimbo policy --merge` adds the audit rules that show that. Until then, ask the cluster itself.";
+    "`kubelimbo policy --merge` adds the audit rules that show that. Until then, run this against the cluster itself.";
 const LIST: &str = "Add the log files that are missing, or give --baseline a listing of every kind but Secrets.";
 
 pub fn blind_spots(cluster: &Cluster, plan: &Plan<'_>, targets: &[ObjectKey], is_release: bool) -> Vec<BlindSpot> {
@@ -25,28 +25,26 @@ pub fn blind_spots(cluster: &Cluster, plan: &Plan<'_>, targets: &[ObjectKey], is
         let in_the_way = survey.blind_spots.iter().filter(|spot| !beside_the_point.contains(spot));
         in_the_way.for_each(|spot| add(spot.summary.clone(), &spot.remedy));
         if listed.is_none() && survey.blind_spots.is_empty() {
-            let summary = "The listing lacks namespaces, pods or APIServices, so it is not of the whole cluster.";
+            let summary = "The listing lacks namespaces, pods or APIServices, so it does not cover the whole cluster.";
             add(summary.to_owned(), "Give a listing of every kind but Secrets, or ask the cluster itself.");
         }
     } else if coverage.hides_controllers() {
         let summary = "The log leaves out the controllers' writes, so it does not show what still exists.";
         add(summary.to_owned(), "`kubelimbo policy --merge` adds the rules that log them.");
     } else if listed.is_none() && !coverage.from_birth {
-        let summary =
-            "The log starts after the cluster did, so older objects, webhooks and APIServices may be in the way.";
+        let summary = "The log starts after the cluster did, so older objects, webhooks and APIServices that it does not show \
+             may block this delete.";
         add(summary.to_owned(), LIST);
     } else if !coverage.has_no_gap_since(listed.unwrap_or(Time::MIN)) {
-        add("The log has a gap, and what changed in it may be in the way.".to_owned(), LIST);
+        add("The log has a gap, and something that changed during the gap may block this delete.".to_owned(), LIST);
     } else if listed.is_none() && !coverage.status_writes {
-        let summary = "No write to a status is logged, which hides dead APIServices, full quotas and stopped pods.";
+        let summary = "No write to a status is logged, so kubelimbo cannot see unavailable APIServices, full quotas \
+                       or stopped pods.";
         add(summary.to_owned(), "Log writes to the */status subresources at level RequestResponse.");
     }
     let missing: Vec<_> = targets.iter().filter(|key| !plan.has(key)).collect();
     if !missing.is_empty() {
-        add(
-            format!("Nothing shows that {} still exists.", list(missing)),
-            "Check the name, and the time that is asked about.",
-        );
+        add(format!("Nothing shows that {} still exists.", list(missing)), "Check the name, and --at if you gave it.");
     }
     // No policy should log a Secret's or a ConfigMap's body, so no verdict could be clear if those counted.
     let is_never_logged =
@@ -57,9 +55,14 @@ pub fn blind_spots(cluster: &Cluster, plan: &Plan<'_>, targets: &[ObjectKey], is
     };
     let unseen: Vec<_> = plan.objects().filter(is_unseen).map(|object| &object.key).collect();
     let (withheld, unlogged): (Vec<_>, Vec<_>) = unseen.into_iter().partition(|key| is_never_logged(key));
-    for (keys, remedy) in
-        [(withheld, "No audit policy should log such bodies, so ask the cluster itself."), (unlogged, LOG_BODIES)]
-    {
+    for (keys, remedy) in [
+        (
+            withheld,
+            "An audit policy should not log the contents of these objects, so run this against the cluster \
+                     itself.",
+        ),
+        (unlogged, LOG_BODIES),
+    ] {
         if !keys.is_empty() {
             add(format!("The finalizers and dependents of {} have not been seen.", list(keys)), remedy);
         }
@@ -80,12 +83,18 @@ pub fn blind_spots(cluster: &Cluster, plan: &Plan<'_>, targets: &[ObjectKey], is
         .map(|object| &object.key)
         .collect();
     if !remote.is_empty() {
-        add(format!("The resources of {} are in another cluster.", list(remote)), "Ask about them in that cluster.");
+        add(
+            format!("The resources of {} are in another cluster.", list(remote)),
+            "Run preflight for them in that cluster.",
+        );
     }
     let aggregated: Vec<_> = targets.iter().filter(|key| admission::is_aggregated(cluster, key)).collect();
     if !aggregated.is_empty() {
-        let summary = format!("An aggregated API serves {}, and decides what goes with it.", list(aggregated));
-        add(summary, "Ask about the objects that it stands for, such as a release or a namespace.");
+        let summary = format!(
+            "An aggregated API serves {}, and only that API knows what else the delete removes.",
+            list(aggregated)
+        );
+        add(summary, "Run preflight on the objects behind it, such as its release or its namespace.");
     }
     spots
 }

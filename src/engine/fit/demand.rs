@@ -70,7 +70,7 @@ impl Demand {
         if limits.knows_all(resource) {
             return self;
         }
-        let doubt = limits.unseen(resource, "how much of the manifests is there already");
+        let doubt = limits.unseen(resource, "how much of what the manifests ask for is already running");
         let end = Mix { old: i64::try_from(self.old.len()).unwrap_or(0), new: 0 };
         Self { best: Rollout { end, ..Rollout::default() }, doubt: Some(doubt), ..self }
     }
@@ -137,9 +137,8 @@ fn of_workload(
     let mut pods = Demand { old, best, worst, ..Demand::new(key, "pod", new, Rollout::default()) };
     let is_replacing = running > 0 && pods.best.end.old < running.min(wanted) && !is_cron_job;
     if is_replacing && limits.any_limit(&Resource::PODS, |_, _| true) {
-        fit.assumes.push(format!(
-            "The pod template of {key} changes, so its pods are replaced, and the new ones become ready."
-        ));
+        fit.assumes
+            .push(format!("The pod template of {key} changes, so its pods are replaced. The new ones become ready."));
     }
     let mut demands = Vec::new();
     if !is_paused {
@@ -178,7 +177,7 @@ fn wanted_pods(
     } else if workload.placement.is_some() && limits.any_limit(&Resource::PODS, |_, _| true) {
         fit.doubt(BlindSpot {
             summary: format!("It is not known how many nodes {key} would run on, so it is counted for one."),
-            remedy: "Ask as a user who may list nodes, and select them by labels alone.".to_owned(),
+            remedy: "Run this as a user who can list nodes, and choose the nodes by labels alone.".to_owned(),
         });
     }
     running.max(1)

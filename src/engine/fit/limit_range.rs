@@ -21,10 +21,11 @@ pub fn give_defaults(limits: &Limits<'_>, resources: &mut Amounts) -> Option<Bli
     }
     conflict.map(|key| BlindSpot {
         summary: format!(
-            "The LimitRanges of namespace {} have different defaults for {key}, and the API server may take any.",
+            "The LimitRanges of namespace {} have different defaults for {key}, and the API server may use any of \
+             them.",
             limits.namespace
         ),
-        remedy: format!("State {key} for every container."),
+        remedy: format!("Set {key} on every container."),
     })
 }
 
@@ -54,8 +55,8 @@ pub fn check(limits: &Limits<'_>, owner: &ObjectKey, subjects: &[Subject<'_>], f
         let breach =
             subjects.iter().find_map(|subject| range.iter().find_map(|(name, bound)| breach(subject, name, bound)));
         let Some(breach) = breach else { continue };
-        let advice =
-            "Change the manifest, or have the LimitRange changed. A default counts as if the container stated it.";
+        let advice = "Change the manifest, or have the LimitRange changed. A default from a LimitRange counts as if the \
+             container had set it.";
         return fit.problems.push(FitProblem {
             verdict: Verdict::Blocked,
             cause: FitCause::LimitRangeViolated,

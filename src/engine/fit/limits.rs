@@ -108,7 +108,7 @@ impl<'a> Limits<'a> {
         match (defaults.next(), defaults.next()) {
             (Some(_), Some(_)) => Err(BlindSpot {
                 summary: format!(
-                    "More than one {} is marked as the default, and the quotas tell them apart.",
+                    "More than one {} is marked as the default, and the quotas treat them differently.",
                     kind.singular()
                 ),
                 remedy: "Name the class in the manifests.".to_owned(),
@@ -129,10 +129,11 @@ impl<'a> Limits<'a> {
         let remedy = if sight::has_past(self.cluster) {
             "Give a log that has every write to them, or a listing with --baseline, or ask the cluster with --context."
         } else {
-            "Ask the cluster as a user who may list them. A dump must include them, and cannot show that there are none."
+            "Ask the cluster as a user who may list them. A dump must include them: if it has none, kubelimbo cannot \
+             tell whether any exist."
         };
         BlindSpot {
-            summary: format!("The {resource} of {place} are not all known, which hides {hidden}."),
+            summary: format!("The {resource} of {place} are not all known, so kubelimbo cannot check {hidden}."),
             remedy: remedy.to_owned(),
         }
     }

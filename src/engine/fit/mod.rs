@@ -148,7 +148,7 @@ fn check_namespace(limits: &Limits<'_>, fit: &mut NamespaceFit) {
         fit.assumes.push(format!("No controller adds a quota or a LimitRange to the new {key}."));
     } else if exists.is_no() {
         fit.doubt(BlindSpot {
-            summary: format!("There is no {key}, so it cannot be told which quotas it will have."),
+            summary: format!("There is no {key} yet, so kubelimbo cannot tell which quotas it will have."),
             remedy: "Check --namespace, or add the Namespace to the manifests.".to_owned(),
         });
     } else if !limits.knows_all(&Resource::QUOTAS) {
@@ -159,8 +159,8 @@ fn check_namespace(limits: &Limits<'_>, fit: &mut NamespaceFit) {
             verdict: Verdict::Blocked,
             cause: FitCause::NamespaceTerminating,
             objects: fit.objects.iter().cloned().collect(),
-            summary: format!("{key} is terminating, and admits nothing new."),
-            remedy: remedy("Wait until it has gone, and make it again.", kubectl("describe", &key, "")),
+            summary: format!("{key} is terminating, so nothing new can be created in it."),
+            remedy: remedy("Wait until it is gone, and create it again.", kubectl("describe", &key, "")),
             root: key,
         });
     }

@@ -126,7 +126,7 @@ fn add_overhead(limits: &Limits<'_>, pod: &PodFigures, amounts: &mut Amounts, fi
         limits.cluster.objects().get(&key).and_then(|class| class.detail.as_ref())
     else {
         return fit.doubt(BlindSpot {
-            summary: format!("Nothing shows {key}, which hides the overhead that it adds to pods."),
+            summary: format!("Nothing shows {key}, so the overhead that it adds to pods is not counted."),
             remedy: "Create it first, or ask as a user who may list runtimeclasses.".to_owned(),
         });
     };
@@ -164,7 +164,7 @@ fn invalid(
         objects: vec![owner.clone()],
         root: giver.unwrap_or(owner).clone(),
         summary: format!("The API server refuses the pod of {owner} as invalid: {fault}.{default}"),
-        remedy: remedy(format!("State {key} in the manifest, so that the figures agree."), command),
+        remedy: remedy(format!("Set {key} in the manifest, so that its requests and limits agree."), command),
     })
 }
 
@@ -205,14 +205,14 @@ fn unspecified(
         let missing: Vec<_> = COMPUTE.into_iter().filter(is_limited).filter(is_lacking).collect();
         let lacking =
             containers.iter().filter(|container| missing.iter().any(|key| container.resources.get(key).is_none()));
-        let advice = "State them for every container, init containers too, or add a LimitRange with defaults.";
+        let advice = "Set them on every container, init containers too, or add a LimitRange with defaults.";
         (!missing.is_empty()).then(|| FitProblem {
             verdict: Verdict::Blocked,
             cause: FitCause::ResourcesUnspecified,
             objects: vec![owner.clone()],
             root: quota.key.clone(),
             summary: format!(
-                "{} requires {} of every container, and {owner} does not meet that in {}.",
+                "{} requires every container to set {}, and {owner} leaves that out of {}.",
                 quota.key,
                 list(&missing),
                 list(lacking.map(title))

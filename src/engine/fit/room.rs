@@ -175,10 +175,10 @@ fn problem(quota: &QuotaInForce, row: &QuotaFit, lacks: &[Lack<'_>]) -> FitProbl
         let mut largest: Vec<_> = asks.iter().collect();
         largest.sort_by_key(|ask| std::cmp::Reverse(ask.worst.needs));
         let askers = list(largest.into_iter().map(|ask| describe(ask, name)));
-        summary += &format!(" Of {hard} {name}, {used} is used, and the limit must be {needs} for {askers}.");
+        summary += &format!(" Of {hard} {name}, {used} is used. The limit would have to be {needs} to fit {askers}.");
     }
     if is_rollout {
-        summary += " All would fit in the end, but a rollout has no room for its next step.";
+        summary += " Everything would fit once the rollout finished, but there is no room for its next step.";
     }
     if !is_certain && lacks.iter().flat_map(|lack| &lack.asks).all(|ask| ask.demand.doubt.is_none()) {
         summary += " That depends on which request gets the room first.";
@@ -211,14 +211,15 @@ fn describe(Ask { demand, each, .. }: &Ask<'_>, name: &str) -> String {
 fn remedy_for(quota: &QuotaInForce, row: &QuotaFit, is_rollout: bool) -> Remedy {
     let raised: Amounts = row.shortfall.names().map(|name| (name.clone(), row.needs.get_or_zero(name))).collect();
     let other_way = if is_rollout {
-        "let old pods or revisions go first, as a higher maxUnavailable does at the cost of that many pods' service"
+        "let old pods or revisions stop first (a higher maxUnavailable does that, with that many fewer pods serving \
+         meanwhile)"
     } else {
         "ask for less"
     };
     let advice = format!("Raise the quota to {raised}, free that much of it, or {other_way}.");
     if quota.is_in_manifests {
         return remedy(
-            format!("{advice} The quota is one of the manifests."),
+            format!("{advice} The quota is among these manifests, so change it there."),
             format!("kubectl -n {} describe resourcequotas", quoted(&quota.key.namespace)),
         );
     }
@@ -240,10 +241,10 @@ pub fn doubt_pool(pool: &Pool, demands: &[Demand], fit: &mut NamespaceFit) {
     if pool.budget.names().any(may_lack) {
         fit.doubt(BlindSpot {
             summary: format!(
-                "Namespace {} shares a {} quota with others, and that may have too little left.",
+                "Namespace {} shares a {} quota with other namespaces, and that quota may not have enough left.",
                 fit.namespace, pool.system
             ),
-            remedy: "The report's `pools` has its figures, for those who may see it.".to_owned(),
+            remedy: "The figures are under `pools` in the JSON report, if your token may see them.".to_owned(),
         });
     }
 }

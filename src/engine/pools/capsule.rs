@@ -18,10 +18,11 @@ use crate::model::settings::Settings;
 use crate::model::{Amounts, Declaration, LedgerLine, ObjectKey, Resource, Tag, Text, Time};
 
 const TENANT_LABELS: [&str; 2] = ["capsule.clastix.io/tenant", "projectcapsule.dev/tenant"];
-const ADVICE: &str = "Check that Capsule's controller is running, and read its log. It releases what has left when it \
-                      next reconciles this object.";
-const TENANT_ADVICE: &str = "Check that Capsule's controller is running. If the tenant's quotas (capsule-TENANT-N) stay \
-                             in a namespace that has left, delete them there, which touches no workload.";
+const ADVICE: &str = "Check that Capsule's controller is running, and read its log. It releases a departed \
+                      namespace's share when it next reconciles this object.";
+const TENANT_ADVICE: &str = "Check that Capsule's controller is running. If the tenant's quotas (capsule-TENANT-N) \
+                             are still in a namespace that has left the tenant, delete them there. That affects no \
+                             workload.";
 
 pub struct Capsule;
 

@@ -13,8 +13,8 @@ use crate::model::settings::Settings;
 use crate::model::{Amounts, Budget, ObjectKey, Quantity, Resource, Text, Time};
 
 const RENDERED_QUOTA: &str = "hrq.hnc.x-k8s.io";
-const ADVICE: &str = "Restart HNC's controller manager, which keeps its totals in memory and then counts afresh. No \
-                      workload is touched, but its webhooks may refuse writes while it is down.";
+const ADVICE: &str = "Restart HNC's controller manager. It keeps its totals in memory, so it then counts again from \
+                      scratch. No workload is affected, but its webhooks may refuse writes while it is down.";
 
 pub struct Hnc;
 

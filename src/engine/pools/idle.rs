@@ -16,11 +16,11 @@ use crate::model::{AdmissionState, Amounts, Duration, ObjectKey, Phase, Resource
 
 /// The longest chain of owners that is followed from a JobSet or the like down to its pods.
 const MAX_OWNERS: usize = 5;
-const EVICTED_ADVICE: &str = "Kueue releases an evicted Workload once its job says that it has stopped. Check the job's \
-                              status, that Kueue is running, and its log for a release that was refused. Deleting the \
-                              job frees the quota, and loses the job.";
-const ENDED_ADVICE: &str = "Kueue has not counted this queue again. Check that it is running, or restart it, which \
-                            rebuilds its totals and touches no running workload.";
+const EVICTED_ADVICE: &str = "Kueue releases an evicted Workload's quota once the job reports that it has stopped. \
+                              Check the job's status, check that Kueue is running, and look in Kueue's log for a \
+                              failed update. Deleting the job frees the quota, but the job is then lost.";
+const ENDED_ADVICE: &str = "Kueue has not recounted this queue. Check that it is running, or restart it. A restart \
+                            rebuilds its totals and affects no running workload.";
 
 /// The scope that a changed namespace or group stands for, if it has any stopped Workload.
 pub fn scope_of(cluster: &Cluster, name: &str) -> Option<ObjectKey> {

@@ -62,9 +62,10 @@ impl System for Kueue {
     fn blind_spot(&self, cluster: &Cluster) -> Option<(String, &'static str)> {
         let queues = cluster.objects().members_of_kind("", &QUEUES);
         queues.filter_map(Object::declaration).find_map(cohort_of).filter(|_| sees_all_cohorts(cluster).is_none())?;
-        let summary = "Kueue's Cohort objects are not all known. One may have a quota of its own, so that hides cohorts' \
-                       budgets and their overcommit.";
-        let remedy = "List cohorts.kueue.x-k8s.io with the queues. A file cannot show that there are none, and --kubeconfig can.";
+        let summary = "Kueue's Cohort objects are not all known. A Cohort can have a quota of its own, so kubelimbo \
+                       cannot work out cohorts' budgets or their overcommit.";
+        let remedy = "Include cohorts.kueue.x-k8s.io in the listing. If the cluster has none, use --kubeconfig, since \
+                      a file cannot show that.";
         Some((summary.to_owned(), remedy))
     }
 }

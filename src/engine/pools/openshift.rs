@@ -10,7 +10,7 @@ use crate::model::settings::Settings;
 use crate::model::{ObjectKey, Text};
 
 const ADVICE: &str = "Check that cluster-policy-controller is running, in the kube-controller-manager pods. It drops \
-                      such entries when it next syncs this quota, which touches no workload.";
+                      the stale entry when it next syncs this quota, which affects no workload.";
 
 pub struct OpenShift;
 

@@ -16,8 +16,9 @@ use crate::model::quota_systems::rancher::{LOCAL, MEMBERS, NAME, PROJECTS, SPLIT
 use crate::model::settings::Settings;
 use crate::model::{AdmissionState, Amounts, Declaration, ObjectKey, Resource, Text, Time};
 
-const ADVICE: &str = "Rancher adds up usedLimit again when one of the project's namespaces changes, so check that it is \
-                      running, and annotate any namespace that is still in the project. That touches no workload.";
+const ADVICE: &str = "Rancher recalculates usedLimit when one of the project's namespaces changes. Check that Rancher \
+                      is running, then add an annotation to any namespace that is still in the project. That affects \
+                      no workload.";
 
 pub struct Rancher;
 
@@ -61,8 +62,9 @@ impl System for Rancher {
         let example = &split.first()?.key;
         let others = if split.len() > 1 { format!(" and {} more", split.len() - 1) } else { String::new() };
         let summary = format!(
-            "Rancher keeps a downstream cluster's projects in the management cluster, so no one log has both a project \
-             and its namespaces. That hides phantoms and overcommit for {example}{others}."
+            "Rancher keeps a downstream cluster's projects in the management cluster, so no single log has both a \
+             project and its namespaces. kubelimbo cannot see phantom reservations or overcommit for \
+             {example}{others}."
         );
         Some((summary, "Compare each project's usedLimit with its namespaces' limits in Rancher."))
     }

@@ -18,11 +18,12 @@ use crate::model::quota_systems::volcano::{ADMITTED, CHILDREN, NAME, POD_GROUPS,
 use crate::model::settings::Settings;
 use crate::model::{Amounts, ObjectKey, Phase, Resource, Text};
 
-const UNOWNED_ADVICE: &str = "Volcano keeps room for a group for as long as it is Inqueue. If its pods are not coming \
-                              back, delete it. That stops no pod, but a new pod that names this group is not scheduled \
-                              until the group is made again.";
-const OWNED_ADVICE: &str = "Volcano keeps room for a group for as long as it is Inqueue. Its owner's Events say why it \
-                            makes no pods. Deleting the owner frees the room, and loses that job.";
+const UNOWNED_ADVICE: &str = "Volcano reserves room for a PodGroup for as long as it is Inqueue. If its pods are not \
+                              coming back, delete the PodGroup. That stops no pod, but a new pod that names the group \
+                              is not scheduled until the group is recreated.";
+const OWNED_ADVICE: &str = "Volcano reserves room for a PodGroup for as long as it is Inqueue. The Events of its \
+                            owner say why it creates no pods. Deleting the owner frees the room, but that job is then \
+                            lost.";
 
 pub struct Volcano;
 

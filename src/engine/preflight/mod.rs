@@ -58,7 +58,7 @@ fn unseen_surroundings(plan: &Plan<'_>, delete: &Delete<'_>) -> Option<Assumptio
     let unseen: Vec<_> = spots.iter().map(|spot| spot.summary.as_str()).collect();
     (!unseen.is_empty()).then(|| Assumption {
         summary: format!(
-            "Nothing that cannot be read refuses this delete, goes with it or needs what goes. {}",
+            "Nothing that kubelimbo could not read blocks this delete, is removed by it, or needs what it removes. {}",
             unseen.join(" ")
         ),
         objects: delete.targets.to_vec(),

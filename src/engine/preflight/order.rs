@@ -53,7 +53,7 @@ pub fn may_be_made_again(plan: &Plan<'_>, steps: &[Vec<ObjectKey>]) -> Option<As
     let objects: Vec<_> = owned.map(|object| object.key.clone()).collect();
     (!objects.is_empty()).then(|| Assumption {
         summary: format!(
-            "The owner of {} stays, and does not make it again once the order has deleted it.",
+            "The owner of {} is not deleted, and does not recreate it after the safe order has deleted it.",
             list(&objects)
         ),
         objects,

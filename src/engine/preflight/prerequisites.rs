@@ -28,20 +28,28 @@ fn prerequisite(need: &Need, plan: &Plan<'_>) -> Prerequisite {
     let is_only_marked = need.dependence == Dependence::Stranded && key.resource.is_built_in();
     let keep = format!("Keep {needed}.");
     let (why, choices) = match need.dependence {
-        Dependence::User => (format!("It uses {needed}, which waits until it stops."), vec![keep, stop_using(object)]),
+        Dependence::User => (
+            format!("It uses {needed}, which cannot finish deleting until that use stops."),
+            vec![keep, stop_using(object)],
+        ),
         Dependence::Caller => (
             format!("The API server calls {needed} for it, and those calls would fail after this delete."),
-            vec![keep, "Point it at another backend.".to_owned(), "Delete it, if its product is going too.".to_owned()],
+            vec![
+                keep,
+                "Point it at another backend.".to_owned(),
+                "Delete it, if you are uninstalling its product too.".to_owned(),
+            ],
         ),
         Dependence::Stranded => {
             let last = if is_only_marked {
-                "Have the controller take its finalizer off, by removing whatever makes it manage this object."
+                "Remove whatever makes the controller manage this object, so that the controller takes its finalizer \
+                 off."
             } else {
                 "Delete it while its controller still works, if nobody needs it any more."
             };
-            let elsewhere = "Run the controller from another installation first.";
+            let elsewhere = "First install another copy of the controller, which this delete does not remove.";
             let fate = if need.is_certain { "would hang" } else { "may hang" };
-            (format!("A later delete of it {fate}: {}.", need.reason), vec![keep, elsewhere.into(), last.into()])
+            (format!("Deleting it later {fate}: {}.", need.reason), vec![keep, elsewhere.into(), last.into()])
         }
     };
     let deletes: Vec<_> = plan.objects().map(|object| object.key.clone()).collect();
@@ -58,7 +66,10 @@ fn prerequisite(need: &Need, plan: &Plan<'_>) -> Prerequisite {
 
 fn stop_using(user: Option<&Object>) -> String {
     match user.and_then(Object::pod).filter(|pod| pod.phase != Phase::Finished).and_then(|pod| pod.workload.as_ref()) {
-        Some(workload) => format!("Change {workload} to do without it, or stop that. It would replace a deleted pod."),
+        Some(workload) => format!(
+            "Change {workload} to do without it, or scale that workload down. Deleting only the \
+                                   pod does not help, since it would be replaced."
+        ),
         None => "Delete it, if nobody needs it any more.".to_owned(),
     }
 }
@@ -70,15 +81,15 @@ fn destroys(dependence: Dependence, key: &ObjectKey, deletes: &[ObjectKey]) -> S
         _ if key.is(&Resource::NAMESPACES) => "Deleting it destroys everything in the namespace.",
         _ if key.is(&Resource::PODS) => "Deleting it stops the pod, and loses its logs and its temporary files.",
         Dependence::User | Dependence::Stranded => {
-            "Deleting it makes its controller clean up what it stands for, which may be data or machines outside the \
-             cluster."
+            "Deleting it makes its controller clean up whatever it manages for it, which may be data or machines \
+             outside the cluster."
         }
     }
     .to_owned();
     if let [_, along @ ..] = deletes
         && !along.is_empty()
     {
-        text += &format!(" It takes along {}.", kinds(along));
+        text += &format!(" It also deletes {}.", kinds(along));
     }
     if deletes.iter().any(|key| key.is(&Resource::CLAIMS) || key.is(&Resource::VOLUMES)) {
         text += " The data on the volumes may be lost.";

@@ -183,7 +183,7 @@ fn an_order_is_not_called_safe_if_an_owner_that_stays_may_make_an_object_again()
         .replace("finalizers: [", "ownerReferences: [{kind: Stack, name: all, uid: all}], finalizers: [");
     let forecast = forecast(&[own, owned].concat(), &[ObjectKey::namespace_named("shop")]);
     assert!(forecast.order_leaves_problems && forecast.order.len() == 2);
-    assert!(forecast.assumes.iter().any(|it| it.summary.contains("does not make it again")));
+    assert!(forecast.assumes.iter().any(|it| it.summary.contains("does not recreate it")));
 }
 
 #[test]

@@ -65,8 +65,13 @@ pub fn blind_spot(
     let lost = deleted.iter().chain(going.objects().map(|object| &object.key));
     changed.extend(lost.filter(|key| answer.relies_on(key)).cloned());
     (!changed.is_empty()).then(|| BlindSpot {
-        summary: format!("The latest changes to {} still wait for the reorder window.", list(changed)),
-        remedy: "Ask again when that has passed, or ask the cluster itself by leaving out --server.".to_owned(),
+        summary: format!(
+            "The latest changes to {} are too recent to judge: the server is still waiting for late \
+                          events (its reorder window).",
+            list(changed)
+        ),
+        remedy: "Try again once the reorder window has passed, or leave out --server to ask the cluster itself."
+            .to_owned(),
     })
 }
 

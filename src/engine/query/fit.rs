@@ -19,7 +19,8 @@ impl Query<'_> {
                     summary: format!(
                         "A quota or a LimitRange in namespace {namespace} has changed too recently to be judged."
                     ),
-                    remedy: "Ask again when the reorder window has passed, or ask the cluster itself with --context."
+                    remedy: "Try again once the server has stopped waiting for late events (its reorder window), or \
+                             ask the cluster itself with --context."
                         .to_owned(),
                 });
             }

@@ -63,9 +63,9 @@ pub enum Identity {
 
 #[derive(Clone, Debug, PartialEq, thiserror::Error)]
 pub enum Mismatch {
-    #[error("its namespace kube-system has another UID")]
+    #[error("its kube-system namespace has a different UID")]
     KubeSystem,
-    #[error("it has an older object with another UID under a name that the events show")]
+    #[error("one of its objects has the same name as one in the events, but is older and has a different UID")]
     Object,
     #[error("it was created after the latest writes that the events show")]
     Younger,
@@ -77,12 +77,12 @@ impl Mismatch {
     pub fn blind_spot(&self) -> BlindSpot {
         BlindSpot {
             summary: format!(
-                "The credentials are for another cluster than the events: {self}. No listing or live read is used."
+                "The credentials are for another cluster than the events: {self}. kubelimbo ignores what it reads \
+                 with them."
             ),
-            remedy:
-                "Give this cluster's own kubeconfig, and check its current context. If the cluster was rebuilt, or \
-                     the stream is far behind, this ends once its present events arrive."
-                    .to_owned(),
+            remedy: "Give kubelimbo this cluster's own kubeconfig, and check its current context. If the cluster was \
+                 rebuilt, or the audit stream is far behind, this clears once current events arrive."
+                .to_owned(),
         }
     }
 }

@@ -11,6 +11,7 @@ mod roots;
 mod snapshot;
 mod unconfirmed;
 
+use std::collections::BTreeMap;
 use std::rc::Rc;
 
 pub use self::identity::{Identity, Mismatch, Sighting, Witnesses};
@@ -25,7 +26,7 @@ use super::facts::{Moment, sight};
 pub use super::rules::Pending;
 use super::{Answer, Counts, DeletionCounts, Engine, Pool, pools};
 use crate::model::settings::Settings;
-use crate::model::{BlindSpot, Finding, ObjectKey, Text, Time};
+use crate::model::{BlindSpot, Finding, FindingKind, ObjectKey, Text, Time};
 
 pub struct Query<'a> {
     engine: &'a Engine,
@@ -82,6 +83,11 @@ impl<'a> Query<'a> {
 
     pub fn pending(&self) -> impl Iterator<Item = Pending> {
         self.engine.tracker.pending()
+    }
+
+    /// The findings that what is pending would become. An ordinary deletion has none.
+    pub fn forecasts(&self, is_wanted: impl Fn(&ObjectKey) -> bool) -> BTreeMap<(FindingKind, ObjectKey), Finding> {
+        self.engine.tracker.forecasts(&self.diagnoses, is_wanted)
     }
 
     /// By namespace, in the order of their names.

@@ -33,7 +33,7 @@ impl Query<'_> {
             } else if sight::hides_controllers(cluster) {
                 // Such a log cannot be made to tell, so only the person who asks will know.
                 command = kubectl("get", &pending.object, "");
-                "the log lacks the controllers' writes, which would show its end"
+                "the log leaves out the controllers' writes, which would show the deletion finishing"
             } else {
                 return None;
             };

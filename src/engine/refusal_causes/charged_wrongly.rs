@@ -8,7 +8,7 @@ use crate::model::{Cause, HolderState};
 
 pub(super) fn by_drift(Case { refused, .. }: &Case<'_>) -> Option<Explanation> {
     let drift = Some(refused.drift()).filter(|drift| refused.would_fit_without(drift))?;
-    let why = format!("It would fit, but the quota is charged {drift} for nothing that exists.");
+    let why = format!("It would fit, but the quota is charged {drift} that no existing object uses.");
     let advice =
         "The quota controller recounts every five minutes. If this lasts longer, tell whoever runs the cluster.";
     let explanation = Explanation::new(Cause::UsageDrift, why, remedy(advice, kubectl("describe", refused.key(), "")));
@@ -22,6 +22,7 @@ pub(super) fn by_terminating(case: &Case<'_>) -> Option<Explanation> {
         "It would fit without the {held} that is still charged for terminating {}.",
         list(going.iter().map(|holding| &holding.object.key))
     );
-    let remedy = remedy("The charge ends with the deletion.", kubectl("describe", &going.first()?.object.key, ""));
+    let remedy =
+        remedy("That quota is freed when the deletion finishes.", kubectl("describe", &going.first()?.object.key, ""));
     Some(Explanation { phantom: held, ..Explanation::new(Cause::HeldByTerminating, why, remedy) })
 }

@@ -62,8 +62,8 @@ pub(super) fn explain(case: &Case<'_>) -> Option<Explanation> {
     let range = refused.defaults(key).next().map(|(range, _)| range);
     let giver = range.map_or_else(|| "a LimitRange".to_owned(), |range| range.key.to_string());
     let why = format!(
-        "A pod of {first} states {key}={} and is charged {}, because {giver} gives its default to {}, which states none. \
-         Such defaults add {added} in all.",
+        "A pod of {first} sets {key}={} but is charged {}, because {giver} gives its default to {}, which sets none. \
+         These defaults add {added} in total.",
         stated.spelled_for(key),
         charged.spelled_for(key),
         list(containers)
@@ -71,8 +71,8 @@ pub(super) fn explain(case: &Case<'_>) -> Option<Explanation> {
     let all: BTreeSet<_> = padded.iter().map(|(holder, _)| holder).collect();
     let (command, anew) = words::edit_containers(first);
     let advice = format!(
-        "Give every container of {} resources of its own, or lower the default.{anew} A running pod keeps its charge \
-         until it is replaced.{}",
+        "Set resources on every container of {}, or lower the LimitRange's default.{anew} A running pod stays charged \
+         as it is until it is replaced.{}",
         list(all),
         words::retry_note(refused)
     );

@@ -18,7 +18,7 @@ pub(super) fn explain(case: &Case<'_>) -> Option<Explanation> {
     let mut keys: Vec<_> = idle.holdings.iter().map(|holding| &holding.object.key).collect();
     keys.sort();
     let what = kinds(&keys.iter().copied().cloned().collect::<Vec<_>>());
-    let why = format!("{} is held by what has finished ({what}): {}.", idle.held, words::names(&keys));
+    let why = format!("{} is held by work that has finished ({what}): {}.", idle.held, words::names(&keys));
     let first = idle.holdings.first()?.object;
     let evidence = vec![first.last_write.cite(format!("{} has finished", first.key))];
     Some(Explanation {
@@ -32,15 +32,15 @@ fn next_step(case: &Case<'_>, idle: &Idle<'_, '_>, all: &[&ObjectKey]) -> Remedy
     let Some(doomed) = enough_to_delete(case, idle) else {
         let (command, note) = words::for_each("get", all);
         let advice = format!(
-            "An owner or a deployer may make again what is deleted here, and it would then run again. Delete only what is \
-             safe to run twice, or raise the quota by {}.{note}{retry}{prevention}",
+            "An owner or a GitOps tool may recreate what you delete here, and it would then run again. Delete only \
+             what is safe to run twice, or raise the quota by {}.{note}{retry}{prevention}",
             case.refused.short
         );
         return remedy(advice, command);
     };
     let (command, note) = words::for_each("delete", &doomed);
     remedy(
-        format!("Delete what the command names, which loses its logs and its status.{note}{retry}{prevention}"),
+        format!("Delete the objects in the command. Their logs and status are lost.{note}{retry}{prevention}"),
         command,
     )
 }
@@ -72,11 +72,11 @@ fn prevention(case: &Case<'_>, idle: &Idle<'_, '_>) -> String {
     let mut jobs = owners.iter().filter_map(|owner| cluster.objects().get(owner)?.job());
     if !cron_jobs.is_empty() {
         format!(
-            " To keep it from coming back, lower successfulJobsHistoryLimit and failedJobsHistoryLimit in {cron_jobs}, or set \
-             ttlSecondsAfterFinished."
+            " To stop this happening again, lower successfulJobsHistoryLimit and failedJobsHistoryLimit in \
+             {cron_jobs}, or set ttlSecondsAfterFinished."
         )
     } else if jobs.any(|job| job.outcome.is_some()) {
-        " A short ttlSecondsAfterFinished in new Jobs keeps it from coming back.".to_owned()
+        " To stop this happening again, set a short ttlSecondsAfterFinished on new Jobs.".to_owned()
     } else {
         String::new()
     }

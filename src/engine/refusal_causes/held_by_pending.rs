@@ -49,16 +49,20 @@ pub(super) fn explain(case: &Case<'_>) -> Option<Explanation> {
             describe,
         )
     } else if pods.iter().any(|pod| holders::is_managed(pod.object)) {
-        let owner = if workloads.is_empty() { format!("whatever made {object}") } else { workloads };
+        let owner = if workloads.is_empty() { format!("whatever created {object}") } else { workloads };
         remedy(
-            format!("Fix what stops {subject}, or scale down {owner}. A deleted pod would only be made again.{retry}"),
+            format!(
+                "Fix what stops {subject} from starting, or scale down {owner}. Deleting a pod does not help, \
+                     since it would be recreated.{retry}"
+            ),
             describe,
         )
     } else {
         let (command, note) = words::for_each("delete", &keys);
         remedy(
             format!(
-                "Fix what stops {subject}, or delete {object}. A pod with no owner is not made again, so keep its manifest.{note}{retry}"
+                "Fix what stops {subject} from starting, or delete {object}. A pod with no owner is not recreated, so \
+                 save its manifest first.{note}{retry}"
             ),
             command,
         )

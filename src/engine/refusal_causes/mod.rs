@@ -105,6 +105,7 @@ pub fn explain(refused: &Refused<'_>) -> QuotaRefusal {
     let explanation = CAUSES.iter().find_map(|explain| explain(&case)).unwrap_or_else(|| quota_full::explain(&case));
     let Explanation { cause, why, remedy, root, phantom, confidence, evidence, .. } = explanation;
     let (lowering, lowered_by) = words::lowering(refused).unzip();
+    let first = streak.cite_first(key).filter(|first| first.at < streak.last);
     QuotaRefusal {
         quota: key.clone(),
         workload: streak.workload.clone(),
@@ -120,7 +121,7 @@ pub fn explain(refused: &Refused<'_>) -> QuotaRefusal {
         confidence,
         summary: format!("{} {why}{}", words::who_is_refused(refused), lowering.unwrap_or_default()),
         remedy,
-        evidence: [refused.evidence()].into_iter().chain(evidence).chain(lowered_by).collect(),
+        evidence: [refused.evidence()].into_iter().chain(evidence).chain(lowered_by).chain(first).collect(),
     }
 }
 

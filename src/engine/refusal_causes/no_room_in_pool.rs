@@ -30,12 +30,12 @@ pub(super) fn explain(Case { refused, .. }: &Case<'_>) -> Option<Explanation> {
         why += &format!(" The pool is {missing} short{reserved}.");
     }
     let advice = format!(
-        "Raise the pool's limit, or lower what this namespace or another asks of it. An edit of the quota itself would be \
-         undone.{}",
+        "Raise the pool's limit, or lower what this namespace or another one asks of the pool. Do not edit the quota \
+         itself, since that would be overwritten.{}",
         words::retry_note(refused)
     );
     let explanation =
         Explanation::new(Cause::NoRoomInPool, why, remedy(advice, kubectl("get", &pool.object, "-o yaml")));
-    let evidence = vec![namespace.last_write.cite("the namespace is marked as not fitting its pool")];
+    let evidence = vec![namespace.last_write.cite(format!("{} is marked as not fitting its pool", namespace.key))];
     Some(Explanation { root: Some(pool.object), evidence, ..explanation })
 }

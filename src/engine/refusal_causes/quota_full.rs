@@ -24,10 +24,10 @@ pub(super) fn explain(case: &Case<'_>) -> Explanation {
     );
     let remedy = remedy(advice, command);
     if is_too_large {
-        return Explanation::new(Cause::QuotaFull, "That is more than the whole quota.".to_owned(), remedy);
+        return Explanation::new(Cause::QuotaFull, "One request needs more than the whole quota.".to_owned(), remedy);
     }
     if !refused.knows_all_holders() {
-        let why = format!("What fills the quota is not all in {}.", sight::source_name(cluster));
+        let why = format!("Some of what fills the quota is not shown in {}.", sight::source_name(cluster));
         return Explanation::new(Cause::Undetermined, why, remedy);
     }
     let mut totals: BTreeMap<_, Amounts> = BTreeMap::new();
@@ -38,7 +38,7 @@ pub(super) fn explain(case: &Case<'_>) -> Explanation {
     largest.sort_by_key(|(_, amounts)| Reverse(refused.short.names().next().map(|name| amounts.get_or_zero(name))));
     let holders = list(largest.iter().map(|(holder, amounts)| format!("{holder} ({amounts})")));
     let why = if holders.is_empty() {
-        "Nothing that exists holds it.".to_owned()
+        "No existing object is using it.".to_owned()
     } else {
         format!("It is held by {holders}.")
     };
@@ -49,5 +49,5 @@ fn for_all_pods(refused: &Refused<'_>) -> Option<String> {
     let lacking = refused.lacking_pods().filter(|lacking| *lacking > 1)?;
     let for_the_rest = |name| refused.streak.needs.get_or_zero(name).times(i64::from(lacking) - 1);
     let raise: Amounts = refused.short.iter().map(|(name, short)| (name.clone(), short + for_the_rest(name))).collect();
-    Some(format!(" That makes room for one pod. The {lacking} that are missing take a raise of at least {raise}."))
+    Some(format!(" That makes room for one pod. To fit the {lacking} that are missing, raise it by at least {raise}."))
 }

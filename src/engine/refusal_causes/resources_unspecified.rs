@@ -20,7 +20,7 @@ pub(super) fn explain(Case { refused, .. }: &Case<'_>) -> Option<Explanation> {
         _ => format!("containers {} do not", list(&containers)),
     };
     let why = format!(
-        "It requires every container to state {keys}, {culprit}, and no LimitRange gives a default. Freeing quota will \
+        "It requires every container to set {keys}, {culprit}, and no LimitRange gives a default. Freeing quota will \
          not help."
     );
     let retry = words::retry_note(refused);
@@ -43,7 +43,8 @@ pub(super) fn explain(Case { refused, .. }: &Case<'_>) -> Option<Explanation> {
     let remedy = match old_job {
         Some(job) if unspecified.iter().all(is_stated) => remedy(
             format!(
-                "The template of {workload} states them now, but {job} was made before that and cannot be changed. Delete it, which skips that run."
+                "The template of {workload} sets them now, but {job} was created before that and cannot be changed. \
+                 Delete the Job, which skips that run."
             ),
             kubectl("delete", job, ""),
         ),
@@ -56,7 +57,7 @@ pub(super) fn explain(Case { refused, .. }: &Case<'_>) -> Option<Explanation> {
         ),
         _ => {
             let (command, anew) = words::edit_containers(workload);
-            let then = old_job.map(|job| format!(" After an edit, delete {job}, which keeps the old template."));
+            let then = old_job.map(|job| format!(" After the edit, delete {job}, which still has the old template."));
             let advice = format!(
                 "Set {keys} in {workload}, or give the namespace a LimitRange with defaults for them.{anew}{}",
                 then.unwrap_or(retry)

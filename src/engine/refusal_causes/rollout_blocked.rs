@@ -12,11 +12,13 @@ use crate::model::{Amounts, Cause, Quantity, Resource};
 pub(super) fn explain(case: &Case<'_>) -> Option<Explanation> {
     let refused = case.refused;
     let workload = refused.workload().filter(|it| it.needs_surge && refused.streak.resource == Resource::PODS)?;
-    let why = "Its rolling update will not finish by itself: the surge pod does not fit, and maxUnavailable lets no old pod go first.";
+    let why = "Its rolling update will not finish by itself: the extra (surge) pod does not fit, and maxUnavailable \
+               does not let an old pod stop first.";
     let (mut raise, ending) = (refused.short.clone(), ending(case, workload.replicas));
     let alternative = match &ending {
         Some(Ending { excess, .. }) if excess.is_empty() => {
-            " Or raise maxUnavailable, so that an old pod goes first and fewer serve meanwhile.".to_owned()
+            " Or raise maxUnavailable, so that an old pod stops first. Fewer pods then serve during the rollout."
+                .to_owned()
         }
         Some(Ending { excess, .. }) => format!(
             " Do not raise maxUnavailable instead: even with no old pod left, the new ones would be {excess} over the quota."

@@ -237,7 +237,7 @@ fn a_job_that_has_all_its_pods_is_not_refused_and_one_that_lacks_several_says_so
     };
     assert!(refusals(3).is_empty());
     let advice = &refusals(7)[0].remedy.advice;
-    assert!(advice.contains("The 4 that are missing take a raise of at least requests.cpu=4."), "{advice}");
+    assert!(advice.contains("To fit the 4 that are missing, raise it by at least requests.cpu=4."), "{advice}");
 }
 
 #[test]

@@ -31,8 +31,8 @@ pub(super) fn explain(case: &Case<'_>) -> Option<Explanation> {
     let again = if users.is_empty() { String::new() } else { format!(" A new pod of {users} would mount one again.") };
     let (command, note) = words::for_each("describe", &keys);
     let advice = format!(
-        "A claim may hold data, which can be lost for good with it.{again} Delete those that their owners no longer need, or \
-         raise the quota by {}.{note}{}",
+        "A claim may hold data, and deleting the claim can destroy it for good.{again} Delete only the claims that \
+         their owners no longer need, or raise the quota by {}.{note}{}",
         refused.short,
         words::retry_note(refused)
     );

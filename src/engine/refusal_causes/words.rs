@@ -32,7 +32,8 @@ pub fn lowering(refused: &Refused<'_>) -> Option<(String, Evidence)> {
         refused.short.names().filter_map(|name| Some((name.clone(), lowered.from.get(name)?))).collect();
     let sentence =
         format!(" At {}, {} lowered the limit from {from}.", lowered.request.at.brief(), actor(&lowered.request.actor));
-    (!from.is_empty()).then(|| (sentence, lowered.request.cite(format!("lowered the limit from {from}"))))
+    (!from.is_empty())
+        .then(|| (sentence, lowered.request.cite(format!("the limit of {} was lowered from {from}", refused.key()))))
 }
 
 /// The command that raises the quota by this much, and a sentence if that may not last.
@@ -55,7 +56,13 @@ pub fn edit_containers(key: &ObjectKey) -> (String, String) {
     if has_template.contains(&key.resource) {
         (kubectl("edit", key, ""), String::new())
     } else if key.is(&Resource::JOBS) || key.is(&Resource::PODS) {
-        (kubectl("get", key, "-o yaml"), format!(" The containers of {key} cannot be edited, so it must be made anew."))
+        (
+            kubectl("get", key, "-o yaml"),
+            format!(
+                " The containers of {key} cannot be edited, so delete it and create \
+                                                  it again."
+            ),
+        )
     } else {
         (kubectl("get", key, "-o yaml"), String::new())
     }
@@ -73,7 +80,7 @@ pub fn for_each(verb: &str, keys: &[&ObjectKey]) -> (String, String) {
     let others =
         rest.iter().take(MAX_IN_COMMAND - 1).map(|key| quoted(&format!("{}/{}", key.resource.plural, key.name)));
     let note = if keys.len() > MAX_IN_COMMAND {
-        format!(" The command has the first {MAX_IN_COMMAND}.")
+        format!(" The command covers only the first {MAX_IN_COMMAND}.")
     } else {
         String::new()
     };

@@ -1,5 +1,7 @@
 //! The rules that turn a cluster's state into findings. Each is one file, and one line of [`RULES`].
 
+mod forecast;
+mod history;
 mod inheritance;
 mod lookup;
 mod pool;

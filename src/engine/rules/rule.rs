@@ -8,7 +8,8 @@ use crate::engine::diagnosis::Diagnoses;
 use crate::engine::pools::Scans;
 use crate::model::settings::Settings;
 use crate::model::{
-    Amounts, Cause, Confidence, Duration, Finding, FindingKind, GroupKey, Map, ObjectKey, Remedy, Resource, Text, Time,
+    Amounts, Cause, Confidence, Duration, Finding, FindingKind, GroupKey, History, Map, ObjectKey, Remedy, Resource,
+    Text, Time,
 };
 
 pub struct Rule {
@@ -145,5 +146,6 @@ pub fn finding(kind: FindingKind, cause: Cause, object: &ObjectKey, summary: Str
         remedy,
         evidence: Vec::new(),
         group: GroupKey::Object,
+        history: History::default(),
     }
 }

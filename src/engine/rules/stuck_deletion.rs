@@ -53,8 +53,11 @@ fn describe(context: &RuleContext<'_>, key: &ObjectKey) -> Option<Finding> {
         evidence.extend((!evidence.contains(&cited)).then_some(cited));
     }
     let start = match &deletion.request {
-        Some(request) => request.cite("asked for the deletion"),
-        None => deletion.first_seen.cite("first showed it terminating"),
+        Some(request) if request.verb == Verb::Delete => request.cite_delete(key),
+        Some(request) => request.cite(format!("asked for the deletion of {key}")),
+        None => deletion
+            .first_seen
+            .cite(format!("{key} has had a deletionTimestamp since {}", deletion.requested_at().brief())),
     };
     let is_shown = sight::is_surely_terminating(context.cluster, object);
     Some(Finding {

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet, VecDeque};
 use std::sync::Arc;
 
 use super::work_queue::{CandidateId, Work, WorkQueue};
-use super::{Candidate, Needs, RuleContext};
+use super::{Candidate, Needs, RuleContext, history};
 use crate::engine::cluster::{Changes, Cluster};
 use crate::engine::diagnosis::Diagnoses;
 use crate::engine::facts::Moment;
@@ -89,7 +89,7 @@ impl Tracker {
     /// Resolves every finding and drops every candidate, because the cluster that they were about is gone.
     pub fn close_all(&mut self, now: Time) {
         for id in self.states.keys().cloned().collect::<Vec<_>>() {
-            self.close(&id, now);
+            self.close(&id, now, None);
         }
         self.holding_quota.clear();
         self.deferred.clear();
@@ -165,12 +165,12 @@ impl Tracker {
         };
         let Some(candidate) = (rule.check)(&self.context(tick), key).filter(|found| is_proven(found) || is_open())
         else {
-            self.close(id, work.changed_at);
+            self.close(id, work.changed_at, Some(tick.diagnoses.moment.cluster));
             return None;
         };
         let is_earlier = |state: &FindingState| state.finding.is_some() && candidate.since > Some(state.due);
         if rule.tracking.reopens && self.states.get(id).is_some_and(is_earlier) {
-            self.close(id, work.changed_at);
+            self.close(id, work.changed_at, Some(tick.diagnoses.moment.cluster));
         }
         let since = candidate.since.unwrap_or(work.changed_at);
         let new = FindingState { since, due: since, review: None, finding: None, is_dismissed: false };
@@ -186,12 +186,15 @@ impl Tracker {
         (holds != was_open).then(|| Verdict { kind: rule.kind, object: key.clone(), holds })
     }
 
-    fn close(&mut self, id: &CandidateId, at: Time) {
+    /// `cluster` shows how it ended, if that is still known.
+    fn close(&mut self, id: &CandidateId, at: Time, cluster: Option<&Cluster>) {
         let Some(mut state) = self.states.remove(id) else { return };
         schedule(&mut self.deadlines, id, &mut state, None);
         let is_withdrawn = id.0.rule().tracking.withdrawn_within.is_some_and(|limit| at - state.since < limit);
         if let Some(finding) = state.finding.filter(|_| !is_withdrawn) {
-            self.resolve(Finding { until: Some(at), ..Arc::unwrap_or_clone(finding) });
+            let mut finding = Finding { until: Some(at), ..Arc::unwrap_or_clone(finding) };
+            finding.history.ending = cluster.map(|cluster| history::ending(cluster, &finding, at)).unwrap_or_default();
+            self.resolve(finding);
         }
     }
 
@@ -300,7 +303,11 @@ impl FindingState {
             return self.review;
         }
         if let Some(finding) = (rule.describe)(context, key) {
-            self.finding = Some(Arc::new(Finding { since: self.since, ..finding }));
+            let history = match &self.finding {
+                Some(before) => history::continued(before, &finding, now),
+                None => history::begun(cluster, &finding, self.due),
+            };
+            self.finding = Some(Arc::new(Finding { since: self.since, history, ..finding }));
         }
         let review = now + (now - self.due).clamp(MIN_REVIEW_INTERVAL, MAX_REVIEW_INTERVAL);
         // Nothing is learnt in a silence, and one that lasts years must not cost a review for every few minutes of it.

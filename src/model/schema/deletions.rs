@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::{
-    ApiError, Charge, DeletionMark, Evidence, JobOutcome, Likeness, ObjectKey, Remedy, Request, StatusReport, Time,
+    ApiError, Charge, DeletionMark, Evidence, JobOutcome, Likeness, ObjectKey, Remedy, Request, StatusReport, Time, Uid,
 };
 use crate::model::Text;
 
@@ -81,6 +81,12 @@ pub struct FinishedDeletion {
     pub held_by: Vec<Text>,
     pub due: Option<Time>,
     pub ended: Request,
+    #[serde(default)]
+    pub uid: Option<Uid>,
+    #[serde(default)]
+    pub owner: Option<Uid>,
+    #[serde(default)]
+    pub release: Option<ObjectKey>,
 }
 
 #[derive(Default, Serialize, Deserialize)]

@@ -37,6 +37,28 @@ pub struct Finding {
     pub remedy: Remedy,
     pub evidence: Vec<Evidence>,
     pub group: GroupKey,
+    #[serde(default)]
+    pub history: History,
+}
+
+#[derive(Default, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+#[serde(deny_unknown_fields)]
+pub struct History {
+    pub due: Option<Time>,
+    pub background: Vec<Evidence>,
+    pub earlier_causes: Vec<EarlierCause>,
+    pub involved: Vec<ObjectKey>,
+    pub ending: Vec<Evidence>,
+}
+
+#[derive(Default, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+#[serde(deny_unknown_fields)]
+pub struct EarlierCause {
+    pub cause: Text,
+    pub summary: String,
+    pub until: Time,
 }
 
 #[derive(Default, Serialize, Deserialize)]

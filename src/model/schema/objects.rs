@@ -41,6 +41,10 @@ pub struct Extras {
     pub scaled_down: Option<Request>,
     #[serde(default)]
     pub unmounted: Option<Time>,
+    #[serde(default)]
+    pub scaled_up: Option<Request>,
+    #[serde(default)]
+    pub last_edit: Option<Request>,
 }
 
 #[derive(Default, Serialize, Deserialize)]

@@ -25,6 +25,7 @@ pub enum Fact {
     DeleteCollection(DeleteCollection),
     Bound { key: ObjectKey, uid: Option<Uid>, node: Text },
     ScaledDown { key: ObjectKey },
+    Scaled { key: ObjectKey },
     Read { key: ObjectKey },
     Watch { collection: ObjectKey, stage: WatchStage, has_selector: bool },
     Missing { key: ObjectKey, has_message: bool },

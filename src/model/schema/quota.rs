@@ -121,6 +121,8 @@ pub struct RefusalStreak {
     pub limited: Amounts,
     pub same_usage_since: Time,
     pub listed_excess: Amounts,
+    #[serde(default)]
+    pub first: Option<Request>,
 }
 
 #[derive(Default, Serialize, Deserialize)]

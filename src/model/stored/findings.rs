@@ -1,7 +1,10 @@
 //! How findings are stored. Kinds and causes are stored by the names that reports give them.
 
 use super::{Incompatible, Stored, stored};
-use crate::model::{BlindSpot, Cause, Confidence, Evidence, Finding, FindingKind, GroupKey, Likeness, Remedy, Text};
+use crate::model::{
+    BlindSpot, Cause, Confidence, EarlierCause, Evidence, Finding, FindingKind, GroupKey, History, Likeness, Remedy,
+    Text,
+};
 
 stored! {
     struct Finding {
@@ -22,8 +25,11 @@ stored! {
         remedy,
         evidence,
         group,
+        history,
     }
 }
+stored! { struct History { due, background, earlier_causes, involved, ending } }
+stored! { struct EarlierCause { cause, summary, until } }
 stored! { struct Remedy { advice, command } }
 stored! { struct Evidence { audit_id, at, user, note } }
 stored! { enum GroupKey { Object, Collection(it), Namespace, Roots(it) } }

@@ -16,6 +16,7 @@ stored! {
         DeleteCollection(it),
         Bound { key, uid, node },
         ScaledDown { key },
+        Scaled { key },
         Read { key },
         Watch { collection, stage, has_selector },
         Missing { key, has_message },

@@ -48,7 +48,7 @@ finalizers:
     controller: Argo CD's application controller
     users: ["*argo*application-controller*", "*gitops*application-controller*"]
     programs: ["argocd-application-controller"]
-    leaks: whatever the Application's delete hooks were to clean up
+    leaks: whatever the Application's delete hooks were meant to clean up
     source: https://github.com/argoproj/argo-cd/blob/HEAD/pkg/apis/application/v1alpha1/application_defaults.go
   - name: argocd.argoproj.io/hook-finalizer
     controller: Argo CD's application controller

@@ -37,7 +37,7 @@ finalizers:
     controller: Crossplane
     users: ["*:crossplane"]
     programs: ["crossplane"]
-    leaks: nothing as a rule, since the garbage collector deletes what it composed
+    leaks: usually nothing, since the garbage collector deletes what it composed
     source: https://github.com/crossplane/crossplane/blob/HEAD/internal/controller/apiextensions/composite/reconciler.go
   - name: finalizer.apiextensions.crossplane.io
     controller: Crossplane
@@ -67,5 +67,5 @@ finalizers:
     controller: Crossplane
     users: ["*:crossplane"]
     programs: ["crossplane"]
-    leaks: the in-use label on the resource that it protects, and any refused delete that it was to replay
+    leaks: the in-use label on the resource that it protects, and any refused delete that it would have retried
     source: https://github.com/crossplane/crossplane/blob/HEAD/internal/controller/protection/usage/reconciler.go

@@ -39,7 +39,7 @@ finalizers:
     controller: the External Secrets Operator
     users: ["system:serviceaccount:*:external-secrets"]
     programs: ["external-secrets"]
-    leaks: nothing as a rule, since the garbage collector deletes a Secret that it owns
+    leaks: usually nothing, since the garbage collector deletes a Secret that it owns
     source: https://github.com/external-secrets/external-secrets/blob/HEAD/pkg/controllers/externalsecret/externalsecret_controller.go
   - name: "externalsecrets.external-secrets.io/ces-*"
     controller: the External Secrets Operator

@@ -58,5 +58,5 @@ finalizers:
       - "source-controller"
       - "image-reflector-controller"
       - "image-automation-controller"
-    leaks: all that it would have uninstalled or pruned, if it is a HelmRelease or a Kustomization
+    leaks: everything that Flux would have uninstalled or pruned for a HelmRelease or a Kustomization
     source: https://github.com/fluxcd/kustomize-controller/blob/HEAD/api/v1/kustomization_types.go

@@ -3,7 +3,7 @@ finalizers:
   - name: routes.serving.knative.dev
     controller: Knative Serving
     users: ["system:serviceaccount:knative-serving:controller"]
-    leaks: Revisions that still count as routed to, and so are kept
+    leaks: Revisions that are kept because they still seem to have a route
     source: https://github.com/knative/serving/blob/HEAD/pkg/reconciler/labeler/labeler.go
   - name: domainmappings.serving.knative.dev
     controller: Knative Serving

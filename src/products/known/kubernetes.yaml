@@ -54,14 +54,14 @@ finalizers:
     controller: the namespace controller
     resources: [namespaces]
     users: ["system:serviceaccount:kube-system:namespace-controller"]
-    leaks: everything still in the namespace, which stays in etcd and returns if the name is used again
+    leaks: everything still in the namespace, which stays in etcd and reappears if a namespace of that name is created
     addedBy: the API server
     builtIn: true
     source: https://github.com/kubernetes/kubernetes/blob/HEAD/pkg/controller/namespace/deletion/namespaced_resources_deleter.go
   - name: foregroundDeletion
     controller: the garbage collector
     users: ["system:serviceaccount:kube-system:generic-garbage-collector"]
-    leaks: nothing for good, but the dependents outlive their owner for a while
+    leaks: nothing permanent, but the dependents outlive their owner for a while
     addedBy: the API server, on a foreground delete
     builtIn: true
     source: https://github.com/kubernetes/kubernetes/blob/HEAD/pkg/controller/garbagecollector/garbagecollector.go

@@ -11,7 +11,7 @@ finalizers:
     controller: KubeVirt's virt-controller
     users: ["*:kubevirt-controller"]
     programs: ["virt-controller"]
-    leaks: an instance that outlives its VirtualMachine, or whose end goes unrecorded
+    leaks: an instance that outlives its VirtualMachine, or whose shutdown is never recorded
     source: https://github.com/kubevirt/kubevirt/blob/HEAD/staging/src/kubevirt.io/api/core/v1/types.go
   - name: kubevirt.io/migrationJobFinalize
     controller: KubeVirt's virt-controller

@@ -28,7 +28,7 @@ finalizers:
       - "*:fleet-controller"
       - "system:k3s-supervisor"
       - "system:rke2-supervisor"
-    leaks: whatever the handler named after the slash made for it
+    leaks: whatever was created for it by the handler that the finalizer names
     source: https://github.com/rancher/wrangler/blob/HEAD/pkg/generic/remove.go
   - name: fleet.cattle.io/gitrepo-finalizer
     controller: Fleet

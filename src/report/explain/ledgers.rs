@@ -34,7 +34,7 @@ fn write_reservations(out: &mut TerminalText, query: &Query<'_>, pool: &Pool) {
     write_pool_header(out, "POOL");
     write_pool(out, &PoolRow::new(pool, &phantoms));
     if !pool.members.is_empty() && pool.members != [pool.name.clone()] {
-        out.text(PLAIN, "  Drawn on by ", &list(&pool.members));
+        out.text(PLAIN, "  Shared by ", &list(&pool.members));
     }
     let mut reservations: Vec<_> = pool.reservations.iter().collect();
     reservations.sort_by_key(|reservation| !phantoms.contains(&reservation.holder));
@@ -68,7 +68,7 @@ fn write_denials(out: &mut TerminalText, query: &Query<'_>, quotas: &[ObjectKey]
         .into();
         let wanted =
             if requested.is_empty() { "lacked requests or limits".to_owned() } else { format!("needed {requested}") };
-        let verdict = if *is_phantom { " It would have fitted but for a phantom." } else { "" };
+        let verdict = if *is_phantom { " It would have fitted without the phantom reservation." } else { "" };
         out.text(
             PLAIN,
             "  - ",

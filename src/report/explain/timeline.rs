@@ -3,6 +3,7 @@
 use crate::engine::{FinalizerOrigin, LiveObject, Query};
 use crate::model::wording::user;
 use crate::model::{Evidence, FindingKind, ObjectKey, Request, Time, Verb};
+use crate::report::evidence;
 use crate::report::terminal::{DIM, PLAIN, TerminalText};
 
 const MAX_STEPS: usize = 30;
@@ -21,7 +22,7 @@ pub fn write(out: &mut TerminalText, query: &Query<'_>, key: &ObjectKey, object:
     if let Some(finished) = query.finished_deletion(key) {
         let subject = if object.is_some() { "an earlier object of this name" } else { "it" };
         timeline.add_request(finished.requested.as_deref(), &format!("deleted {subject}"));
-        timeline.add_request(Some(&finished.ended), &format!("made the last request, and {subject} was gone"));
+        timeline.add_request(Some(&finished.ended), &format!("finished deleting {subject}"));
     }
     if let Some(object) = object {
         timeline.add_request(object.creation.as_deref(), "created it");
@@ -68,7 +69,7 @@ pub fn write(out: &mut TerminalText, query: &Query<'_>, key: &ObjectKey, object:
 
 impl Timeline {
     fn add_request(&mut self, request: Option<&Request>, action: &str) {
-        if let Some(request) = request.filter(|it| self.is_new(it.at, it.audit_id.to_string())) {
+        if let Some(request) = request.filter(|it| !it.is_listing() && self.is_new(it.at, it.audit_id.to_string())) {
             self.steps.push((request.at, format!("{} {action}", user(&request.actor.user))));
         }
     }
@@ -76,10 +77,10 @@ impl Timeline {
     /// Evidence may be about another object, such as its controller, so it keeps its own words.
     fn add_evidence(&mut self, evidence: &[Evidence]) {
         for item in evidence {
-            if self.is_new(item.at, item.audit_id.to_string()) {
-                // Quota messages join their figures with bare commas, which leaves nowhere to wrap.
-                let note = item.note.replace(", ", ",").replace(',', ", ");
-                self.steps.push((item.at, format!("{}: {note}", user(&item.user))));
+            // One read may show several things.
+            let identity = if item.is_listed() { item.note.clone() } else { item.audit_id.to_string() };
+            if self.is_new(item.at, identity) {
+                self.steps.push((item.at, evidence::sentence(item)));
             }
         }
     }

@@ -34,8 +34,11 @@ const objectName = (finding) => `${noun(finding.object)} ${path(finding.object)}
 
 function evidence(finding) {
   const until = finding.until ? ` until ${moment(finding.end)}` : "";
-  const row = (item) =>
-    h("tr", h("td", moment(item.at)), h("td", item.note), h("td", item.user), h("td", h("code", item.auditID)));
+  const source = (item) =>
+    item.auditID === "listing" && item.user === "listing"
+      ? h("td.dim", { colSpan: 2 }, "Read from the cluster")
+      : [h("td", item.user), h("td", h("code", item.auditID))];
+  const row = (item) => h("tr", h("td", moment(item.at)), h("td", item.note), source(item));
   const rows = finding.evidence.toSorted((one, other) => one.at.localeCompare(other.at)).map(row);
   return [
     h("p.dim", `${finding.cause}, ${finding.confidence}, since ${moment(finding.start)}${until} UTC`),

@@ -54,7 +54,7 @@ pub struct Excerpt<'a> {
     deletions: Vec<&'a DeletionRow>,
     quotas: Vec<QuotaExcerpt<'a>>,
     pools: Vec<&'a PoolRow>,
-    pending: Vec<&'a PendingRow>,
+    pending: Vec<PendingRow>,
     unconfirmed: Vec<&'a UnconfirmedRow>,
     blind_spots: &'a [BlindSpot],
 }
@@ -141,7 +141,7 @@ impl<'a> Excerpt<'a> {
             deletions: Vec::new(),
             quotas: Vec::new(),
             pools,
-            pending: pending.take(MAX_ROWS).collect(),
+            pending: pending.take(MAX_ROWS).map(|row| row.abridged(MAX_KEYS)).collect(),
             unconfirmed: unconfirmed.take(MAX_ROWS).collect(),
             blind_spots: &report.blind_spots,
         }

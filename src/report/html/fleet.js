@@ -18,7 +18,7 @@ export function fleetVerdict() {
 
 function streamText(cluster) {
   if (cluster.state === "stalled") return `Stream stopped ${silence(cluster.asOf)} ago`;
-  const texts = { unwatched: "Not watched", waiting_for_events: "Waiting for events", waiting_for_window: "Waiting for its reorder window" };
+  const texts = { unwatched: "Not watched", waiting_for_events: "Waiting for events", waiting_for_window: "Waiting for late events" };
   return texts[cluster.state];
 }
 

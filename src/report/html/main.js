@@ -28,11 +28,12 @@ function verdict() {
   const { findings, openCauses, resolved, pending, risks, refusals, accepted } = data.totals;
   if (findings > 0) return `${count(findings, "finding")} from ${count(openCauses, "root cause")}`;
   if (data.state === "waiting_for_events") return report.blindSpots.some((it) => it.summary.includes("withheld")) ? "Findings are withheld" : "Waiting for audit events";
-  if (data.state === "waiting_for_window") return "Waiting for the reorder window to pass";
-  if (!report.judgedAt) return "No events have been judged yet";
+  if (data.state === "waiting_for_window") return "Waiting for late events before the first report";
+  if (!report.judgedAt) return "No events have been read yet";
   if (outage || data.state === "stalled") return "No open findings when last seen";
   if (report.unconfirmed.length > 0) return "No findings, but some overdue deletions are unconfirmed";
   if (refusals > 0) return `No open findings, and ${count(refusals, "refusal")} by a quota`;
+  if (report.pending.some((row) => row.cause)) return `No findings yet, but ${count(pending, "item")} pending`;
   if (risks > 0) return `No open findings, and ${count(risks, "risk")}`;
   if (accepted > 0) return `No open findings; the config file accepts ${count(accepted, "item")}`;
   if (resolved > 0 || pending > 0) return "No open findings";
@@ -118,16 +119,18 @@ function reportSections() {
     firstSteps(),
     causes.length > 0 && timeline(causes, reveal),
     budgets(passes, refusals),
-    notes("refusals", "Refusals", `Whom a quota turns away now${loaded("refusals")}`, areRefusalsWanted() ? refusals : [], (refusal) =>
+    notes("refusals", "Refusals", `Requests that a quota is refusing now${loaded("refusals")}`, areRefusalsWanted() ? refusals : [], (refusal) =>
       refusalRow(refusal, cardOf(refusal), reveal)),
     data.totals.causes > 0 && section("causes", "Root causes", tally(causes), paged("cards", h("div.cards"), cards, draw, FIRST_CARDS)),
-    notes("unconfirmed", "Unconfirmed", "Overdue, and may have ended unseen", unconfirmed, (row) =>
+    notes("unconfirmed", "Unconfirmed", "Overdue, but may already be gone", unconfirmed, (row) =>
       h("div", h("p", row.summary), command(row.command))),
     notes("pending", "Pending", `Not yet findings${loaded("pending")}`, pending, (row) =>
-      h("p", row.summary, h("span.dim", ` for ${duration(now - Date.parse(row.since))}`))),
-    notes("risks", "Risks", `What a delete would run into${loaded("risks")}`, risks, (risk) =>
+      h("div",
+        h("p", row.summary, h("span.dim", ` for ${duration(now - Date.parse(row.since))}`)),
+        row.cause && [h("p", h("b", row.cause), " ", row.why, " ", h("span.dim", row.remedy.replace(` Run: ${row.command}`, ""))), command(row.command)])),
+    notes("risks", "Risks", `What would go wrong if someone deleted these${loaded("risks")}`, risks, (risk) =>
       h("div", h("p", h("b", risk.cause), " ", risk.summary, " ", h("span.dim", risk.remedy.replace(` Run: ${risk.command}`, ""))), command(risk.command))),
-    notes("blind-spots", "Blind spots", "What the log cannot show", blindSpots(), (spot) =>
+    notes("blind-spots", "Blind spots", "What kubelimbo cannot see", blindSpots(), (spot) =>
       h("p", spot.summary, " ", h("span.dim", spot.remedy))),
   ];
 }

@@ -171,10 +171,10 @@ fn render(document: &Document, manifests: usize) -> String {
         Verdict::Unknown => out.text(
             BOLD,
             "",
-            &format!("Unknown: it cannot be told whether {subject} would fit the quotas in {cluster}."),
+            &format!("Unknown: kubelimbo cannot tell whether {subject} would fit the quotas in {cluster}."),
         ),
         Verdict::Blocked | Verdict::Harmful => {
-            out.text(ALARM, "", &format!("Blocked: {subject} would not get through in {cluster}."))
+            out.text(ALARM, "", &format!("Blocked: {subject} would be refused, or could not roll out, in {cluster}."))
         }
     }
     if let Some(address) = &cluster.api_server {
@@ -220,13 +220,18 @@ fn write_quota(out: &mut TerminalText, QuotaRow { fit, freeable }: &QuotaRow) {
     if fit.shortfall.is_empty() {
         let is_slowed = fit.peak.iter().any(|(name, peak)| peak > fit.hard.get_or_zero(name));
         if is_slowed {
-            out.text(DIM, "    ", "There is no room for the whole surge, so some pods may be refused at first.");
+            out.text(
+                DIM,
+                "    ",
+                "There is no room for all of the rollout's extra (surge) pods at once, so some may \
+                                   be refused at first.",
+            );
         }
         return;
     }
-    let Some(holders) = freeable else { return out.text(DIM, "    ", "It is not known what holds this quota.") };
+    let Some(holders) = freeable else { return out.text(DIM, "    ", "It is not known what is using this quota.") };
     if holders.is_empty() {
-        return out.text(DIM, "    ", "Nothing idle is seen to hold what is short.");
+        return out.text(DIM, "    ", "Nothing idle was found that could be removed to make room.");
     }
     let mut missing = fit.shortfall.clone();
     holders.iter().for_each(|holder| missing.subtract_all(&holder.amounts));
@@ -236,7 +241,7 @@ fn write_quota(out: &mut TerminalText, QuotaRow { fit, freeable }: &QuotaRow) {
     } else {
         format!("would still leave it short by {missing}")
     };
-    out.text(PLAIN, "    ", &format!("These do no work, and freeing them all {outcome}:"));
+    out.text(PLAIN, "    ", &format!("These are idle, and removing them all {outcome}:"));
     for holder in holders.iter().take(MAX_SHOWN) {
         out.row("    - ", &format!("{} ({})", holder.object, holder.state), &holder.amounts.to_string());
     }

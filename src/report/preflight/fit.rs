@@ -137,7 +137,7 @@ fn render(document: &Document, key: &ObjectKey) -> String {
     match document.verdict {
         Verdict::Clear => out.text(BOLD, "", &format!("Clear: it fits the budget of {pool}.")),
         Verdict::Unknown => {
-            out.text(BOLD, "", &format!("Unknown: it cannot be told whether it fits the budget of {pool}."))
+            out.text(BOLD, "", &format!("Unknown: kubelimbo cannot tell whether it fits the budget of {pool}."))
         }
         Verdict::Blocked | Verdict::Harmful => {
             out.text(ALARM, "", &format!("Blocked: it does not fit the budget of {pool}."))

@@ -38,7 +38,7 @@ pub fn blind_spots(whole: Vec<BlindSpot>) -> Vec<BlindSpot> {
 }
 
 fn withheld() -> BlindSpot {
-    let summary = "Something that this token cannot see may be in the way, or be harmed.".to_owned();
+    let summary = "Something that this token cannot see may block this delete, or be harmed by it.".to_owned();
     BlindSpot { summary, remedy: ASK.to_owned() }
 }
 
@@ -65,22 +65,25 @@ fn problem(tenant: &Tenant<'_>, whole: &Problem) -> Option<Problem> {
 fn prerequisite(tenant: &Tenant<'_>, whole: &Prerequisite) -> Option<Prerequisite> {
     let object = Some(&whole.object).filter(|key| tenant.owns(key))?;
     let deletes = tenant.own_keys(&whole.deletes);
-    let mut destroys = "Deleting it loses whatever it holds or stands for, which may be data.".to_owned();
+    let mut destroys = "Deleting it destroys whatever it holds or manages, which may be data.".to_owned();
     if let [_, along @ ..] = &deletes[..]
         && !along.is_empty()
     {
-        destroys += &format!(" It takes along {}.", kinds(along));
+        destroys += &format!(" It also deletes {}.", kinds(along));
     }
     if deletes.len() < whole.deletes.len() {
-        destroys += " It also takes along what is outside this token's namespaces.";
+        destroys += " It also deletes objects outside this token's namespaces.";
     }
-    let mut choices = vec!["Do not make this delete.".to_owned(), "Make it do without what would go.".to_owned()];
+    let mut choices = vec![
+        "Do not make this delete.".to_owned(),
+        "Change it so that it no longer needs what this delete removes.".to_owned(),
+    ];
     if whole.must_go {
         choices.push("Delete it first, if nobody needs it any more.".to_owned());
     }
     Some(Prerequisite {
         object: object.clone(),
-        why: "It would stay, and it uses or needs something that would go.".to_owned(),
+        why: "It would stay, but it uses or needs something that this delete removes.".to_owned(),
         choices,
         destroys,
         deletes,
@@ -102,7 +105,7 @@ fn assumption(tenant: &Tenant<'_>, whole: &[Assumption]) -> Option<Assumption> {
 
 /// The reason may name an object of another tenant.
 fn leftover(whole: &Leftover) -> Leftover {
-    Leftover { object: whole.object.clone(), why: "This delete does not take it along.".to_owned() }
+    Leftover { object: whole.object.clone(), why: "This delete does not remove it.".to_owned() }
 }
 
 fn sync_wave(tenant: &Tenant<'_>, whole: SyncWave) -> Option<SyncWave> {

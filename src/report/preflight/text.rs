@@ -23,10 +23,16 @@ pub fn render(outcome: &Outcome) -> String {
         }
         Verdict::Clear => (BOLD, format!("Clear: {subject} can be deleted.")),
         Verdict::Unknown => {
-            (BOLD, format!("Unknown: it cannot be told whether deleting {subject} would finish cleanly."))
+            (BOLD, format!("Unknown: kubelimbo cannot tell whether deleting {subject} would finish cleanly."))
         }
-        Verdict::Harmful => (ALARM, format!("Harmful: deleting {subject} would leak or strand something.")),
-        Verdict::Blocked => (ALARM, format!("Blocked: deleting {subject} would leave something terminating.")),
+        Verdict::Harmful => (
+            ALARM,
+            format!(
+                "Harmful: deleting {subject} would leak a resource, or break something \
+                                             that stays."
+            ),
+        ),
+        Verdict::Blocked => (ALARM, format!("Blocked: deleting {subject} would leave something stuck terminating.")),
     };
     out.text(style, "", &verdict);
     if !forecast.deletes.is_empty() {
@@ -98,7 +104,12 @@ fn write_prerequisites(out: &mut TerminalText, prerequisites: &[Prerequisite]) {
         return;
     }
     out.heading("PREREQUISITES");
-    out.text(PLAIN, "  ", "This delete would leave the objects below. Someone must decide about each of them first.");
+    out.text(
+        PLAIN,
+        "  ",
+        "The objects below are not part of this delete, but it depends on them or harms them. \
+                           Decide what to do with each one first.",
+    );
     let is_alike = |one: &Prerequisite, other: &Prerequisite| {
         (&one.why, &one.choices, &one.destroys) == (&other.why, &other.choices, &other.destroys)
     };
@@ -132,13 +143,13 @@ fn write_order(out: &mut TerminalText, Outcome { forecast, steps, origin, .. }: 
         out.text(PLAIN, "  ", "These commands name no context, so check that kubectl points at this cluster.");
     }
     if has_doubts {
-        out.text(PLAIN, "  ", "It does not settle every doubt in this answer, so something may still hang.");
+        out.text(PLAIN, "  ", "This order does not settle every doubt above, so something may still hang.");
     }
-    let advice = "It deletes only what the plain delete would. Let each step finish before the next, and first pause \
-                  any sync that would make these again.";
+    let advice = "It deletes only what the plain delete would. First pause any GitOps sync that would recreate these \
+                  objects, and let each step finish before the next.";
     out.text(PLAIN, "  ", advice);
     for (number, Step { deletes, commands }) in (1..).zip(steps) {
-        let purpose = if deletes.is_empty() { ": wait until the prerequisites have gone" } else { "" };
+        let purpose = if deletes.is_empty() { ": wait until the prerequisites are gone" } else { "" };
         out.text(DIM, "  ", &format!("# Step {number}{purpose}"));
         // With a command left out, the steps after it would run too soon if they were pasted.
         if commands.len() > MAX_COMMANDS {

@@ -48,7 +48,7 @@ pub fn markdown(overview: &QuotaOverview<'_>) -> String {
     let quotas = grid([first_column, "Resource", "Hard", "Used", "Idle", "Refused"], rows);
     blocks.push(quotas.unwrap_or_else(|| "No quota was seen.".to_owned()));
     if overview.scoped_quotas_left_out > 0 {
-        blocks.push(format!("The sums leave out {} with scopes.", count(overview.scoped_quotas_left_out, "quota")));
+        blocks.push(format!("The totals leave out {} with scopes.", count(overview.scoped_quotas_left_out, "quota")));
     }
     let pools = overview.pools.iter().flat_map(|pool| {
         pool.budget.iter().map(move |(resource, _)| {

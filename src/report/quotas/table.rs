@@ -24,7 +24,14 @@ pub fn table(overview: &QuotaOverview<'_>) -> String {
     }
     if overview.scoped_quotas_left_out > 0 {
         let quotas = count(overview.scoped_quotas_left_out, "quota");
-        out.text(DIM, "", &format!("The sums leave out {quotas} with scopes. Without --by-label they are listed."));
+        out.text(
+            DIM,
+            "",
+            &format!(
+                "The totals leave out {quotas} with scopes. To see them, run this without \
+                                    --by-label."
+            ),
+        );
     }
     write_pools(&mut out, overview.pools);
     if let Some(now) = overview.as_of {

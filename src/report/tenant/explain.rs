@@ -1,13 +1,20 @@
 //! The story of one of a tenant's objects.
 
 use super::Tenant;
-use crate::model::wording::{list, user};
+use crate::model::wording::list;
 use crate::model::{ObjectKey, Time};
 use crate::report::explain::quota_story;
-use crate::report::terminal::{ALARM, BOLD, DIM, PLAIN, TerminalText};
-use crate::report::{Origin, refusals};
+use crate::report::post_mortem::Subject;
+use crate::report::terminal::{ALARM, BOLD, PLAIN, TerminalText};
+use crate::report::{Origin, Report, evidence, markdown, refusals};
 
 impl Tenant<'_> {
+    /// The post-mortem of one object, from the tenant's part of the report alone.
+    pub fn post_mortem(&self, key: &ObjectKey, origin: &Origin) -> String {
+        let subject = Subject { key, workload: self.query.holder_of(key), deeds: Vec::new() };
+        markdown::about(&self.part_of(Report::of(self.query, origin, None)), &subject)
+    }
+
     /// It is shorter than the whole story, whose chains and controllers may be anyone's.
     pub fn explain(&self, key: &ObjectKey, origin: &Origin) -> String {
         let mut out = TerminalText::default();
@@ -16,7 +23,7 @@ impl Tenant<'_> {
             (Some(Some(deletion)), _) => format!("has been terminating since {}", deletion.requested_at.brief()),
             (Some(None), _) => "exists, and was not being deleted".to_owned(),
             (None, Some(_)) => "is gone".to_owned(),
-            (None, None) => "is known only from findings or pools".to_owned(),
+            (None, None) => "has not been seen itself, and is only named in findings or pools".to_owned(),
         };
         out.text(BOLD, "", &format!("{key} {state}."));
         out.text(PLAIN, "  In      ", &origin.with_address());
@@ -45,8 +52,7 @@ impl Tenant<'_> {
             }
             out.text(PLAIN, "  ", &finding.summary);
             for item in finding.evidence {
-                out.text(DIM, "    ", &format!("{}  auditID {}", item.at.brief(), item.audit_id));
-                out.text(PLAIN, "      ", &format!("{}: {}", user(&item.user), item.note));
+                evidence::write(&mut out, &item);
             }
             if finding.until.is_none() {
                 out.text(PLAIN, "  Next: ", &finding.remedy.advice);

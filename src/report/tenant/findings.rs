@@ -4,11 +4,21 @@ use super::Tenant;
 use super::words::{HIDDEN_REASON, HIDDEN_USER, Trail};
 use crate::model::wording::refusals;
 use crate::model::{
-    Amounts, Cause, Evidence, Finding, FindingKind, GroupKey, Likeness, ObjectKey, QuotaRefusal, Risk, RiskCause, Text,
+    Amounts, Cause, Evidence, Finding, FindingKind, GroupKey, History, Likeness, ObjectKey, QuotaRefusal, Risk,
+    RiskCause, Text,
 };
 
 impl Tenant<'_> {
     pub(super) fn finding(&self, whole: &Finding) -> Option<Finding> {
+        self.retold(whole, "is stuck terminating")
+    }
+
+    pub(super) fn forecast(&self, whole: &Finding) -> Option<Finding> {
+        self.retold(whole, "is still terminating")
+    }
+
+    /// `terminating` is how the state of a deletion is put.
+    fn retold(&self, whole: &Finding, terminating: &str) -> Option<Finding> {
         let object = Some(&whole.object).filter(|key| self.owns(key))?;
         let (roots, waits_on) = (self.own_keys(&whole.roots), self.own_keys(&whole.waits_on));
         let has_own_figures = match whole.cause {
@@ -28,7 +38,8 @@ impl Tenant<'_> {
             roots: &roots,
             leads_outside: !has_own_figures || roots.len() < whole.roots.len() || waits_on.len() < whole.waits_on.len(),
         };
-        let summary = format!("{object} {}{}: {}.", state(whole.kind, &amounts), refusals(denials), trail.reason());
+        let summary =
+            format!("{object} {}{}: {}.", state(whole.kind, &amounts, terminating), refusals(denials), trail.reason());
         let remedy = trail.remedy();
         let likeness = Likeness { finalizers, user: None, quoted: None };
         let group = match whole.group {
@@ -55,6 +66,14 @@ impl Tenant<'_> {
             remedy,
             evidence: self.first_evidence(whole).into_iter().collect(),
             group,
+            // The requests in a history may be on anything.
+            history: History {
+                due: whole.history.due,
+                background: Vec::new(),
+                earlier_causes: Vec::new(),
+                involved: self.own_keys(&whole.history.involved),
+                ending: Vec::new(),
+            },
         })
     }
 
@@ -99,7 +118,7 @@ impl Tenant<'_> {
         let leads_outside = roots.len() < whole.roots.len();
         let trail = Trail { object, cause, finalizers: &[], waits_on: &[], roots: &roots, leads_outside };
         let (summary, remedy) = (format!("Deleting {object} {fate}: {}.", trail.foreseen_reason(true)), trail.remedy());
-        let evidence = first.and_then(|item| self.evidence(object, item, "showed it without its finalizer"));
+        let evidence = first.and_then(|item| self.evidence(object, item, format!("{object} lacks its finalizer")));
         Some(Risk {
             cause: whole.cause,
             object: object.clone(),
@@ -114,12 +133,12 @@ impl Tenant<'_> {
     }
 
     /// `item` must be a request in the namespace of `object`.
-    fn evidence(&self, object: &ObjectKey, item: &Evidence, note: &'static str) -> Option<Evidence> {
+    fn evidence(&self, object: &ObjectKey, item: &Evidence, note: String) -> Option<Evidence> {
         self.namespaces.contains(object.home()).then(|| Evidence {
             audit_id: item.audit_id.clone(),
             at: item.at,
             user: self.user_at(object, &item.user).unwrap_or_else(|| HIDDEN_USER.into()),
-            note: note.to_owned(),
+            note,
         })
     }
 
@@ -128,11 +147,15 @@ impl Tenant<'_> {
         let (object, first) = (&finding.object, finding.evidence.first()?);
         let note = match finding.cause {
             _ if finding.kind == FindingKind::StuckDeletion => self.start_of_deletion(object, first)?,
-            Cause::ForcedRemoval | Cause::ForcedNamespace | Cause::LeakedLoadBalancer => "removed the finalizer",
-            Cause::UnrenderedChild | Cause::Superseded => "first showed it",
-            Cause::HeldByTerminating if !object.is(&crate::model::Resource::QUOTAS) => "showed its state",
+            Cause::ForcedRemoval | Cause::ForcedNamespace | Cause::LeakedLoadBalancer => {
+                format!("a finalizer was removed from {object}")
+            }
+            Cause::UnrenderedChild | Cause::Superseded => format!("{object} exists"),
+            Cause::HeldByTerminating if !object.is(&crate::model::Resource::QUOTAS) => {
+                format!("{object} still reserves quota")
+            }
             Cause::UsageDrift | Cause::HeldByTerminating | Cause::UsageOverHard | Cause::NotEnforced => {
-                "showed the state of the quota"
+                format!("{object} has the figures in this finding")
             }
             _ => return None,
         };
@@ -140,12 +163,13 @@ impl Tenant<'_> {
     }
 
     /// A deletion may also have been started from outside, by the delete of its CRD.
-    fn start_of_deletion(&self, object: &ObjectKey, first: &Evidence) -> Option<&'static str> {
+    fn start_of_deletion(&self, object: &ObjectKey, first: &Evidence) -> Option<String> {
         if self.deletes_of(object).iter().any(|delete| (delete.at, &delete.actor.user) == (first.at, &first.user)) {
-            return Some("asked for the deletion");
+            return Some(format!("deleted {object}"));
         }
         let deletion = self.query.object(object)?.deletion?;
-        (deletion.request.is_none() && deletion.requested_at <= first.at).then_some("first showed it terminating")
+        (deletion.request.is_none() && deletion.requested_at <= first.at)
+            .then(|| format!("{object} has a deletionTimestamp"))
     }
 
     fn finalizers_in(&self, finding: &Finding) -> Vec<Text> {
@@ -161,15 +185,15 @@ impl Tenant<'_> {
     }
 }
 
-fn state(kind: FindingKind, amounts: &Amounts) -> String {
+fn state(kind: FindingKind, amounts: &Amounts, terminating: &str) -> String {
     let figures = |preposition| if amounts.is_empty() { String::new() } else { format!(" {preposition} {amounts}") };
     match kind {
-        FindingKind::StuckDeletion => "is stuck terminating".to_owned(),
+        FindingKind::StuckDeletion => terminating.to_owned(),
         FindingKind::PhantomReservation => format!("has a phantom reservation{}", figures("of")),
         FindingKind::Overcommit => format!("is over its limit{}", figures("by")),
         FindingKind::StaleQuota if amounts.is_empty() => "is out of date".to_owned(),
         FindingKind::StaleQuota => format!("is out of date, and exceeded by {amounts}"),
         FindingKind::QuotaRefusal => format!("refuses work{}", figures("for lack of")),
-        FindingKind::FinalizerBypassed => "missed its clean-up".to_owned(),
+        FindingKind::FinalizerBypassed => "was deleted without its clean-up".to_owned(),
     }
 }

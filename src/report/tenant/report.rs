@@ -52,7 +52,7 @@ impl Tenant<'_> {
                 "This token shows only namespace {}. The cluster's own blind spots are not listed.",
                 list(self.namespaces)
             ),
-            remedy: "Ask whoever runs kubelimbo whether the log hides anything there.".to_owned(),
+            remedy: "Ask whoever runs kubelimbo whether any of them affects your namespaces.".to_owned(),
         }
     }
 
@@ -113,6 +113,7 @@ impl Tenant<'_> {
                 FindingKind::StuckDeletion => format!("{} is terminating", row.object),
                 kind => format!("{} may become a finding of kind {kind}", row.object),
             },
+            forecast: row.forecast.and_then(|finding| self.forecast(&finding)),
             kind: row.kind,
             object: row.object,
             since: row.since,
@@ -122,7 +123,7 @@ impl Tenant<'_> {
 
     fn unconfirmed(&self, row: UnconfirmedRow) -> Option<UnconfirmedRow> {
         self.owns(&row.object).then(|| UnconfirmedRow {
-            summary: format!("{} is overdue and may have gone.", row.object),
+            summary: format!("{} is overdue, but may already be gone.", row.object),
             command: kubectl("get", &row.object, ""),
             object: row.object,
             since: row.since,

@@ -27,8 +27,10 @@ impl Trail<'_> {
     /// The same, for a delete that has not been made.
     pub fn foreseen_reason(&self, is_certain: bool) -> String {
         match self.cause {
-            Cause::FinalizerPending => self.reason_from("nothing shows that its controller will finish with it"),
-            Cause::ControllerGone if is_certain => self.reason_from("no controller would be left to finalize it"),
+            Cause::FinalizerPending => self.reason_from("nothing shows that its controller will remove its finalizer"),
+            Cause::ControllerGone if is_certain => {
+                self.reason_from("no controller would be left to remove its finalizer")
+            }
             Cause::RbacDenied if is_certain => self.reason_from("its controller would lack a permission that it needs"),
             Cause::ForcedRemoval => self.reason_from("it lacks the finalizer that would start its clean-up"),
             _ if is_certain => self.reason(),
@@ -51,7 +53,7 @@ impl Trail<'_> {
             clauses.push(format!("the cause lies with {}", list(further)));
         }
         if self.leads_outside {
-            clauses.push("it involves what is outside this token's namespaces".to_owned());
+            clauses.push("it involves something outside this token's namespaces".to_owned());
         }
         clauses.join("; ")
     }
@@ -74,32 +76,38 @@ fn clause(cause: Cause) -> &'static str {
     match cause {
         Cause::WebhookFailing => "a webhook that the deletion needs cannot be called",
         Cause::AdmissionDenied => "admission refuses a request that the deletion needs",
-        Cause::EvictionBlocked => "a disruption budget allows no eviction",
+        Cause::EvictionBlocked => "a PodDisruptionBudget allows no eviction",
         Cause::RbacDenied => "its controller lacks a permission that the clean-up needs",
         Cause::QuotaBlockedCleanup => "a quota refuses its clean-up",
         Cause::CleanupJobFailed => "its clean-up Job cannot finish",
-        Cause::DiscoveryFailure => "an API of the cluster does not answer, so its content cannot be listed",
+        Cause::DiscoveryFailure => {
+            "one of the cluster's APIs does not answer, so the namespace's contents cannot be \
+                                    listed"
+        }
         Cause::NodeUnresponsive => "its node has stopped reporting",
         Cause::InUse => "something still uses it",
         Cause::ControllerCrashing => "its controller keeps crashing",
-        Cause::ControllerGone => "no controller is left to finalize it",
-        Cause::DependentsRecreated => "its dependents are made again as they are deleted",
-        Cause::WaitingOnDependents => "other objects must go first",
+        Cause::ControllerGone => "no controller is left to remove its finalizer",
+        Cause::DependentsRecreated => "its dependents are recreated as fast as they are deleted",
+        Cause::WaitingOnDependents => "other objects must be deleted first",
         Cause::CleanupFailing => "its controller reports an error",
         Cause::FinalizerAbandoned => "its controller now uses another finalizer",
-        Cause::NoController => "nothing is seen to remove its finalizer",
-        Cause::FinalizerPending => "its controller is running, but has not finished with it",
+        Cause::NoController => "no controller has been seen that removes its finalizer",
+        Cause::FinalizerPending => "its controller is running, but has not removed its finalizer",
         Cause::Undetermined => "nothing shows the cause",
         Cause::UnrenderedChild => "it declares a quota, but its namespace or its ResourceQuota does not exist",
         Cause::DepartedMember => "it is charged for a namespace that has left",
         Cause::IdleReservation => "it has no pods, but keeps its reservation",
-        Cause::UsageDrift => "it is charged for more than exists",
+        Cause::UsageDrift => "it is charged for more than its objects use",
         Cause::HeldByTerminating => "it is charged for objects that are stuck terminating",
-        Cause::LeakedLoadBalancer => "no finalizer makes its deletion wait for the cloud load balancer's",
+        Cause::LeakedLoadBalancer => {
+            "it has no finalizer to make its deletion wait until the cloud load balancer is \
+                                      deleted"
+        }
         Cause::UsageDriven => "what is reserved and what is used add up to more than the budget",
         Cause::CarveOuts => "more is reserved than the budget has",
         Cause::UsageOverHard => "it refuses anything that needs more",
-        Cause::NotEnforced => "its status lacks its limits, so they are not enforced",
+        Cause::NotEnforced => "the limits in its spec are not in its status, so they are not enforced",
         Cause::Superseded => "it was left in place when a newer one replaced it",
         Cause::ForcedRemoval => "a finalizer was taken off by someone other than its controller",
         Cause::ForcedNamespace => "it was finalized before it had been emptied",
@@ -110,9 +118,12 @@ fn clause(cause: Cause) -> &'static str {
         Cause::HeldByPending => "it is charged for pods that cannot start",
         Cause::HeldByFinished => "it is charged for pods or Jobs that have finished",
         Cause::UnusedClaims => "it is charged for claims that no pod mounts",
-        Cause::DefaultedResources => "a LimitRange's defaults add to containers that state no resources",
-        Cause::RolloutBlocked => "a rolling update has no room for its surge pod, and no old pod may go first",
-        Cause::QuotaFull => "working pods and used claims fill it",
+        Cause::DefaultedResources => "a LimitRange adds its defaults to containers that set no resources",
+        Cause::RolloutBlocked => {
+            "a rolling update has no room for its extra (surge) pod, and no old pod may stop \
+                                  first"
+        }
+        Cause::QuotaFull => "it is full of running pods and claims that are in use",
     }
 }
 
@@ -121,48 +132,60 @@ fn advice(cause: Cause) -> &'static str {
         Cause::WebhookFailing | Cause::DiscoveryFailure | Cause::NodeUnresponsive | Cause::NotEnforced => {
             "Tell whoever runs the cluster."
         }
-        Cause::AdmissionDenied => "Read its Events and conditions for what is refused, and why.",
-        Cause::EvictionBlocked => "Give the workload another healthy replica, or loosen the budget.",
-        Cause::RbacDenied => "Have the controller's permission restored, and it finishes by itself.",
-        Cause::QuotaBlockedCleanup => "Make room in the quota, or give the clean-up the requests that it demands.",
+        Cause::AdmissionDenied => "Read its Events and conditions to see what is refused, and why.",
+        Cause::EvictionBlocked => "Give the workload another healthy replica, or loosen the PodDisruptionBudget.",
+        Cause::RbacDenied => "Have the controller's permission restored. The deletion then finishes by itself.",
+        Cause::QuotaBlockedCleanup => {
+            "Make room in the quota, or set the requests that it requires on the clean-up's \
+                                       pod."
+        }
         Cause::CleanupJobFailed => "Read the Job's Events and its log, and fix what stops it.",
         Cause::InUse => "The deletion finishes when nothing uses it, and any data in it may then be lost.",
         Cause::ControllerCrashing | Cause::ControllerGone => {
-            "Its controller must run until it has gone. Forcing a finalizer off would leave behind whatever that was \
-             to clean up."
+            "Its controller must run until the object is gone. Forcing a finalizer off would leave behind whatever it \
+             was meant to clean up."
         }
-        Cause::DependentsRecreated => "Stop whatever makes its dependents again.",
-        Cause::WaitingOnDependents => "Deal with what it waits for, and leave its own finalizers alone.",
-        Cause::CleanupFailing => "Fix what its Events and conditions report, and the next try finishes the deletion.",
+        Cause::DependentsRecreated => "Stop whatever recreates its dependents.",
+        Cause::WaitingOnDependents => "Deal with the objects that it waits for, and do not remove its own finalizers.",
+        Cause::CleanupFailing => {
+            "Fix what its Events and conditions report. The controller then tries again and \
+                                  finishes the deletion."
+        }
         Cause::FinalizerAbandoned | Cause::NoController => {
             "Find out who owns the finalizer before you remove it. Forcing it off would leave behind whatever it was \
-             to clean up."
+             meant to clean up."
         }
         Cause::FinalizerPending | Cause::Undetermined => {
             "Read its Events and conditions, and then its controller's log."
         }
-        Cause::UnrenderedChild => "Its conditions say why it has not rendered.",
+        Cause::UnrenderedChild => "Its conditions say why it has not been deployed.",
         Cause::DepartedMember => "Ask whoever runs the cluster to have the pool counted again.",
         Cause::IdleReservation => {
-            "Its conditions or its owner's Events say why it has no pods. The reservation ends when it goes."
+            "Its conditions or its owner's Events say why it has no pods. Deleting it frees the reservation."
         }
         Cause::UsageDrift => {
             "The quota controller recounts every five minutes. If this lasts longer, look for a client that repeats a \
              failing request, and tell whoever runs the cluster."
         }
-        Cause::HeldByTerminating => "The charge ends when those deletions do.",
-        Cause::LeakedLoadBalancer => "Have its load balancer checked in the cloud, where it is billed until it goes.",
+        Cause::HeldByTerminating => "That quota is freed when those deletions finish.",
+        Cause::LeakedLoadBalancer => {
+            "Have someone look for its load balancer in the cloud. It costs money until it \
+                                      is deleted."
+        }
         Cause::UsageDriven | Cause::CarveOuts | Cause::UsageOverHard => "Have the limit raised, or ask for less of it.",
         Cause::Superseded => "Compare it with the newer one in its namespace. Both apply until one is removed.",
-        Cause::ForcedRemoval => "Look for whatever the finalizer was to clean up.",
-        Cause::ForcedNamespace => "Whatever was still in it stays in etcd, and returns if the name is used again.",
-        Cause::ResourcesUnspecified => "Give every container the requests and limits that the quota has keys for.",
+        Cause::ForcedRemoval => "Look for whatever the finalizer was meant to clean up.",
+        Cause::ForcedNamespace => {
+            "Whatever was still in the namespace stays in etcd, and reappears if a namespace of \
+                                   that name is created."
+        }
+        Cause::ResourcesUnspecified => "Set the requests and limits that the quota names on every container.",
         Cause::NoRoomInPool => "Have the pool's limit raised, or ask for less of it.",
-        Cause::HeldByPending => "Fix what stops the holders that are pending, or scale them down.",
-        Cause::HeldByFinished => "Delete the holders that are finished, which loses their logs.",
-        Cause::UnusedClaims => "Delete the holders that are unused only if nobody needs their data.",
-        Cause::DefaultedResources => "Give every container, init containers too, resources of its own.",
-        Cause::RolloutBlocked => "Have the limit raised, or raise maxUnavailable so that an old pod goes first.",
+        Cause::HeldByPending => "Fix what stops the pending pods from starting, or scale their workloads down.",
+        Cause::HeldByFinished => "Delete the finished pods and Jobs. Their logs are lost.",
+        Cause::UnusedClaims => "Delete the unused claims, but only if nobody needs their data.",
+        Cause::DefaultedResources => "Set resources on every container, init containers too.",
+        Cause::RolloutBlocked => "Have the limit raised, or raise maxUnavailable so that an old pod stops first.",
         Cause::QuotaFull => "Have the limit raised, or scale something down.",
     }
 }

@@ -164,19 +164,20 @@ async fn explain(
     Parameters(ReportQuery { output, .. }): Parameters<ReportQuery>,
     headers: HeaderMap,
 ) -> Result<impl IntoResponse, HttpError> {
-    use report::Format::{Csv, Html, Table};
+    use report::Format::{Csv, Html, Markdown, Table};
     let target = Caller::new(&api, &headers)?.target(query.cluster.as_deref())?;
     let (origin, format) = (report::Origin::named(&target.worker.name), output.unwrap_or(Table));
     if matches!(format, Csv | Html) {
         return Err(HttpError(StatusCode::BAD_REQUEST, format!("explain has no {} format", format.name())));
     }
-    if format != Table && target.namespaces.is_some() {
+    if !matches!(format, Table | Markdown) && target.namespaces.is_some() {
         return Err(HttpError(
             StatusCode::FORBIDDEN,
-            "a token that is tied to namespaces gets explain only as a table".into(),
+            "a token that is tied to namespaces gets explain only as a table or as Markdown".into(),
         ));
     }
     let story = with_object(&target, query, move |query, tenant, key| match tenant {
+        Some(tenant) if format == Markdown => Ok(tenant.post_mortem(&key, &origin)),
         Some(tenant) => Ok(tenant.explain(&key, &origin)),
         None => format.explain(query, &key, &origin),
     });

@@ -62,14 +62,17 @@ impl Guard<'_> {
         if !(sees_delete || admission::sees_update(self.rules, entry)) || !plan.outlasts(self.root, key) {
             return;
         }
-        let act = if sees_delete { "the delete" } else { "the write that removes the finalizer" };
+        let act = if sees_delete { "the delete" } else { "the update that removes the finalizer" };
         let denial = self.denials.iter().find(|denial| denial.target.is(&key.resource));
         let reason = match denial {
             Some(denial) => {
-                format!("{name} checks {act}, and has refused the like, saying \"{}\"", own_words(denial.message))
+                format!(
+                    "{name} checks {act}, and has refused a request for another object of this kind, saying \"{}\"",
+                    own_words(denial.message)
+                )
             }
             None if singles_out && sees_delete => {
-                format!("{name} checks the deletes of objects with a label that it has")
+                format!("{name} checks every delete of an object with certain labels, and this object has them")
             }
             None => {
                 outlook.assume(format!("The {name} allows {act}."), key).can_be_tried = sees_delete;
@@ -82,7 +85,7 @@ impl Guard<'_> {
         } else {
             kubectl("annotate", key, "--dry-run=server preflight=test")
         };
-        let remedy = remedy(format!("Ask the {} with a dry run.", self.noun), dry_run);
+        let remedy = remedy(format!("Try it as a dry run, to see whether the {} allows it.", self.noun), dry_run);
         let problem = Problem::new(Verdict::Unknown, CAUSE.cause, key, self.root, reason, remedy);
         outlook.add(problem.citing(denial.map(|denial| denial.evidence.clone())));
     }
@@ -105,7 +108,7 @@ fn refused_dry_run(foresight: &Foresight<'_>, DryRun { object, refusal }: &DryRu
     let is_asked = foresight.delete.targets.contains(object);
     let verdict =
         Verdict::blocked_if(is_asked || cause == Cause::WebhookFailing || dependents::users_in(message).is_none());
-    let reason = format!("a dry run of its delete is refused: {message}");
+    let reason = format!("a dry run of the delete was refused: {message}");
     let remedy = remedy(advice, kubectl("delete", object, "--dry-run=server"));
     Some(Problem::new(verdict, cause, object, root.as_ref().unwrap_or(object), reason, remedy))
 }

@@ -53,7 +53,7 @@ fn refused(context: &DeletionContext<'_>, refusal: &Refusal) -> Option<Diagnosis
         }
         ErrorReason::Rejected | ErrorReason::NamespaceTerminating if refusal.job.is_none() => {
             let reason = format!("the API server rejects that ({message})");
-            let advice = "Fix what the message names, and the controller's next try finishes the deletion.";
+            let advice = "Fix what the message names. The controller then tries again and finishes the deletion.";
             Diagnosis::new(CAUSE.cause, context.key, reason, remedy(advice, context.describe_itself()))
         }
         _ => return None,
@@ -64,8 +64,8 @@ fn refused(context: &DeletionContext<'_>, refusal: &Refusal) -> Option<Diagnosis
 /// A refusal may be all that stands between a mistaken delete and the data, so nothing here says to get round it.
 fn heed(guard: &str) -> String {
     format!(
-        "The {guard} may be protecting something on purpose. Deal with what it says, or ask whoever owns the {guard} \
-         whether it is meant to stop this."
+        "The {guard} may be protecting something on purpose. Do what its message asks, or ask its owner whether the \
+         {guard} should block this."
     )
 }
 
@@ -83,6 +83,7 @@ fn by_policy(policy: &ObjectKey, message: &str) -> Diagnosis {
 fn by_mutation(configuration: &str, message: &str) -> Diagnosis {
     let configuration = Resource::MUTATING_WEBHOOKS.named("", configuration);
     let reason = format!("{configuration} changes the object, and the API server then rejects it ({message})");
-    let advice = "Have the webhook leave updates of terminating objects alone, with a match condition or by matching only creates.";
+    let advice = "Change the webhook so that it skips updates of terminating objects: add a match condition, or match \
+                  only CREATE.";
     Diagnosis::new(CAUSE.cause, &configuration, reason, remedy(advice, kubectl("get", &configuration, "-o yaml")))
 }

@@ -78,8 +78,8 @@ fn foresee_left(plan: &Plan<'_>, context: &DeletionContext<'_>, pending: &Pendin
     };
     let problem = loses_controller(plan, Verdict::Harmful, context, pending, &workload);
     let escape = match earlier_hook(plan, context.key, &workload) {
-        Some(deployer) => Some(format!("the delete hook of {deployer} deletes the object in time")),
-        None => has_owner_that_stays(plan, &workload).then(|| "its owner makes it again".to_owned()),
+        Some(deployer) => Some(format!("the delete hook of {deployer} deletes the object before that")),
+        None => has_owner_that_stays(plan, &workload).then(|| "the controller's owner recreates it".to_owned()),
     };
     match escape {
         Some(escape) => {
@@ -108,15 +108,17 @@ fn loses_controller(
     pending: &PendingFinalizer<'_>,
     workload: &ObjectKey,
 ) -> Problem {
-    let reason = format!("{workload} {}, but goes with this delete", duty(pending));
+    let reason = format!("{workload} {}, but this delete also removes that controller", duty(pending));
     let advice = if plan.has(context.key) {
-        "It goes with this delete anyway, so delete it first and wait until it has gone."
+        "This delete removes the object anyway. Delete it first, while its controller still runs, and wait until it \
+         is gone."
     } else {
-        "Keep the controller, or first ask this object's owner what is to become of it. It is no part of this delete."
+        "This delete leaves the object in place. Keep the controller, or first ask the object's owner what should \
+         happen to it."
     };
     let remedy = remedy(advice, kubectl("get", context.key, ""));
-    let problem =
-        Problem::new(verdict, CAUSE.cause, context.key, workload, reason, remedy).citing(pending.cite_addition());
+    let problem = Problem::new(verdict, CAUSE.cause, context.key, workload, reason, remedy)
+        .citing(pending.cite_addition(context.key));
     if pending.is_guess { problem.inferred() } else { problem }
 }
 
@@ -128,7 +130,7 @@ fn may_lose_controller(
 ) -> Problem {
     let name = &pending.finalizer.name;
     let reason = format!(
-        "this delete removes {workload}, and nothing shows that a like workload would remove {name} in its place"
+        "this delete removes {workload}, and nothing shows that another copy of that controller would remove {name}"
     );
     Problem { reason, ..loses_controller(plan, Verdict::Unknown, context, pending, workload) }
 }
@@ -154,7 +156,10 @@ fn foresee_earlier_delete(
     let is_next = !context.moment.is_overdue(earlier) && path.get(1).is_none_or(|entry| !entry.via.is_afterwards());
     let verdict = Verdict::blocked_if(is_next && !under_way.has(context.key));
     let (name, root) = (&pending.finalizer.name, &earlier.key);
-    let reason = format!("{workload} should remove {name}, but goes with {root}, which is terminating");
+    let reason = format!(
+        "{workload} should remove {name}, but is being deleted along with {root}, which is \
+                          terminating"
+    );
     let problem = Problem::new(
         verdict,
         CAUSE.cause,
@@ -163,8 +168,7 @@ fn foresee_earlier_delete(
         reason,
         remedy(REPAIR_FIRST, kubectl("get", &workload, "")),
     );
-    let evidence =
-        earlier.deletion.as_ref().map(|deletion| deletion.first_seen.cite(format!("showed {root} terminating")));
+    let evidence = earlier.deletion.as_ref().map(|deletion| deletion.first_seen.cite_delete(root));
     outlook.add(problem.citing(evidence).inferred());
 }
 
@@ -207,8 +211,9 @@ impl Stranded<'_> {
     fn into_risk(self) -> Risk {
         let Self { diagnosis, since, first, total } = self;
         let which = if total == 1 { first.to_string() } else { format!("any of {total} objects, such as {first},") };
-        let advice = "Get the controller working again. If it is not to return, ask the objects' owners what is to \
-                      become of them: deleting one while the controller runs also destroys what it stands for.";
+        let advice = "Get the controller working again. If it has been removed for good, ask the objects' owners what \
+                      should happen to them. Deleting one while the controller runs also destroys whatever the \
+                      controller manages for it.";
         Risk {
             cause: RiskCause::ControllerMissing,
             object: first.clone(),

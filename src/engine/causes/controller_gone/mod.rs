@@ -86,7 +86,10 @@ impl Fault {
                 state: "has no running pod".to_owned(),
                 step: "Get the controller running again",
                 command,
-                evidence: last_ended.iter().map(|end| end.cite(format!("the last pod of {workload} went"))).collect(),
+                evidence: last_ended
+                    .iter()
+                    .map(|end| end.cite(format!("the last pod of {workload} was gone")))
+                    .collect(),
                 is_observed: sight::knows_all_in(context.cluster, &workload.namespace),
             },
             Absence::Crashing { pod, exit, restarts, reason } => {
@@ -104,28 +107,39 @@ impl Fault {
                 let state = "has stopped renewing its Lease".to_owned();
                 shown_by(
                     last_renewal,
-                    "its last renewal of its Lease",
+                    &format!("the controller of {kind} renewed its Lease for the last time"),
                     state,
-                    "Get the controller running and elected again",
+                    "Get the controller running again, so that it wins its leader election",
                 )
             }
             Absence::NotWatching { watch, watches_elsewhere: false } => {
                 let state = format!("has stopped watching {kind}");
-                shown_by(watch, "its last watch of them ended", state, "Get the controller to watch them again")
+                shown_by(
+                    watch,
+                    &format!("its last watch of {kind} ended"),
+                    state,
+                    "Get the controller to watch that kind again",
+                )
             }
             Absence::NotWatching { watch, watches_elsewhere: true } => {
                 let state = format!("watches {kind} only in other namespaces");
-                shown_by(watch, "it watches another namespace", state, "Get the controller to watch this namespace")
+                shown_by(
+                    watch,
+                    &format!("watched {kind} in another namespace"),
+                    state,
+                    "Get the controller to watch this namespace",
+                )
             }
             Absence::NarrowedWatch { watch } => {
                 let state = format!(
-                    "now watches only the {kind} that match a selector, and has not acted on it since the delete"
+                    "now watches only the {kind} that match a selector, and has not touched this object since the \
+                     delete"
                 );
                 let fault = shown_by(
                     watch,
-                    "its watch has a selector",
+                    &format!("watched {kind} with a selector"),
                     state,
-                    "Make the object match the selector, or widen it",
+                    "Make the object match the controller's selector, or widen that selector",
                 );
                 Self { is_observed: false, ..fault }
             }
@@ -134,13 +148,13 @@ impl Fault {
 
     /// That the workload has been deleted says more than how its absence showed.
     fn with_removal(mut self, context: &DeletionContext<'_>, workload: &ObjectKey, removal: &Removal<'_>) -> Self {
-        self.evidence.extend(removal.delete.map(|request| request.cite(format!("deleted {workload}"))));
+        self.evidence.extend(removal.delete.map(|request| request.cite_delete(workload)));
         self.evidence.extend(controllers::traces_of(context.cluster, workload, context.moment.now));
         Self {
             state: "has been deleted".to_owned(),
             step: if removal.with_namespace && workload.namespace == context.key.namespace {
                 // Many operators watch only the namespace that they run in.
-                "Install the controller again in another namespace, have it watch this one"
+                "Install the controller again in another namespace, and have it watch this one"
             } else if removal.with_namespace {
                 "Install the controller again in another namespace"
             } else {
@@ -159,11 +173,13 @@ impl Fault {
             let request = object.extras().scaled_down.as_ref();
             let by = request.map(|request| format!(" by {}", actor(&request.actor))).unwrap_or_default();
             self.state = format!("has been scaled to 0{by}");
-            self.step = "Find out why it was scaled down. Then scale it up again";
-            self.evidence.extend(request.map(|request| request.cite(format!("scaled {workload} to 0"))));
+            self.step = "Find out why it was scaled down, and scale it up again";
+            self.evidence.extend(request.map(|request| {
+                request.cite_deed(format!("scaled {workload} to 0"), format!("{workload} has 0 replicas"))
+            }));
         } else if let Some(hold) = object.hold(HoldKind::Pause) {
             self.state = format!("has no running pod, and {}", hold.what);
-            self.step = "Find out why that was done. Then undo it";
+            self.step = "Find out why that was done, and undo it";
         }
         self
     }
@@ -178,9 +194,9 @@ impl Fault {
         let subject = workload.as_ref().map_or_else(|| user(&controller.user), ToString::to_string);
         let reason = format!("{subject} {}, but {}", duty(pending), self.state);
         let (warning, cost) = (crd_warning(context), pending.cost_of_forcing());
-        let advice = format!("{}, and it finishes the deletion by itself.{warning} {cost}", self.step);
+        let advice = format!("{}. It then finishes the deletion by itself.{warning} {cost}", self.step);
         Diagnosis::new(cause, workload.as_ref().unwrap_or(context.key), reason, remedy(advice, self.command))
-            .citing(pending.cite_addition().into_iter().chain(self.evidence))
+            .citing(pending.cite_addition(context.key).into_iter().chain(self.evidence))
             .naming(workload.is_none().then_some(&controller.user), None)
             .about([pending.finalizer.name.clone()])
             .observed_if(self.is_observed && !pending.is_guess)
@@ -189,7 +205,7 @@ impl Fault {
 
 /// It follows the name of a finalizer's controller.
 fn duty(pending: &PendingFinalizer<'_>) -> String {
-    format!("{} remove {}", if pending.is_guess { "is the likeliest to" } else { "should" }, pending.finalizer.name)
+    format!("{} remove {}", if pending.is_guess { "is probably meant to" } else { "should" }, pending.finalizer.name)
 }
 
 pub(super) fn exit_history(reason: Option<&Text>, restarts: u32) -> String {
@@ -201,7 +217,8 @@ pub(super) fn exit_history(reason: Option<&Text>, restarts: u32) -> String {
 fn crd_warning(context: &DeletionContext<'_>) -> &'static str {
     let crd = context.cluster.objects().get(&Resource::CRDS.named("", &context.key.resource.to_string()));
     if crd.is_some_and(|crd| crd.deletion.is_some()) {
-        " Its CRD is terminating too and goes with its last object, so apply the CRD again afterwards if you still need it."
+        " Its CRD is terminating too, and will be gone once its last object is. If you still need the CRD, apply it \
+         again afterwards."
     } else {
         ""
     }
@@ -217,17 +234,17 @@ fn controller_manager(context: &DeletionContext<'_>, stopped_by: Time) -> Option
     }
     let lease = controllers::controller_manager_lease();
     let reason = format!("the controller manager should remove {name}, but has stopped renewing its Lease");
-    let advice = "Get kube-controller-manager running again, or call whoever runs the control plane. Until then nothing \
-                  in the cluster is cleaned up, and afterwards the deletion finishes by itself.";
+    let advice = "Get kube-controller-manager running again, or call whoever runs the control plane. Nothing in the \
+                  cluster is cleaned up while it is down. Once it is back, the deletion finishes by itself.";
     let diagnosis = Diagnosis::new(CAUSE.cause, &lease, reason, remedy(advice, kubectl("get", &lease, "-o yaml")));
-    Some(diagnosis.citing([last_renewal.cite("the controller manager's last renewal of its Lease")]))
+    Some(diagnosis.citing([last_renewal.cite("kube-controller-manager renewed its Lease for the last time")]))
 }
 
 fn unwatched(context: &DeletionContext<'_>, pending: &PendingFinalizer<'_>) -> Option<Diagnosis> {
     let (program, name) = (controllers::program_that_stopped_watching(context, pending)?, &pending.finalizer.name);
     let reason = format!("{program} added {name}, and no program of that name is watching {}", context.key.resource);
     let advice = format!(
-        "Get that controller running again, and it finishes the deletion by itself. {}",
+        "Get that controller running again. It then finishes the deletion by itself. {}",
         pending.cost_of_forcing()
     );
     let diagnosis = Diagnosis::new(CAUSE.cause, context.key, reason, remedy(advice, context.show_field_managers()));
@@ -237,30 +254,34 @@ fn unwatched(context: &DeletionContext<'_>, pending: &PendingFinalizer<'_>) -> O
 fn unserved<'a>(context: &DeletionContext<'a>, pending: &PendingFinalizer<'a>) -> Option<Diagnosis> {
     let (key, name) = (context.key, &pending.finalizer.name);
     let elsewhere =
-        |workload: &Workload, limit| format!("{} is the likeliest to remove {name}, but {limit}", workload.key);
+        |workload: &Workload, limit| format!("{} is probably meant to remove {name}, but {limit}", workload.key);
     let (root, reason, step) = match controllers::unserved(context, pending)? {
         Unserved::ProgramMissing(program) => (
             key,
-            format!("{program} adds {name} to objects of its kind, and no workload of that name may update it"),
+            format!(
+                "{program} adds {name} to objects of this kind, but no workload of that name has permission to \
+                     update the object"
+            ),
             "Unless it runs outside the cluster, install that controller again",
         ),
         Unserved::WatchesElsewhere(workload) => (
             &workload.key,
-            elsewhere(workload, format!("is told to watch only {}", list(&workload.watched))),
+            elsewhere(workload, format!("is configured to watch only {}", list(&workload.watched))),
             "Get the controller to watch this namespace",
         ),
         // This namespace may have had an instance of its own, so the other is not blamed.
         Unserved::AllowedElsewhere(workload) => (
             key,
-            elsewhere(workload, format!("may update {} only in other namespaces", key.resource)),
-            "Let a controller serve this namespace again",
+            elsewhere(workload, format!("has permission to update {} only in other namespaces", key.resource)),
+            "Give this namespace a controller again",
         ),
         Unserved::GivenByTool(_) => return None,
     };
-    let advice = format!("{step}, and it finishes the deletion by itself. {}", pending.cost_of_forcing());
+    let advice = format!("{step}. It then finishes the deletion by itself. {}", pending.cost_of_forcing());
     let program = context.object.field_manager(name);
-    let evidence =
-        program.map(|program| context.object.last_write.cite(format!("its managedFields have {name} under {program}")));
+    let evidence = program.map(|program| {
+        context.object.last_write.cite(format!("the managedFields of {key} say that {program} added {name}"))
+    });
     let diagnosis =
         Diagnosis::new(CAUSE.cause, root, reason, remedy(advice, context.show_field_managers())).citing(evidence);
     Some(diagnosis.about([name.clone()]).naming(None, program).observed_if(false).resting_on(Basis::Trace))

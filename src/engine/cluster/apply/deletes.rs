@@ -26,6 +26,10 @@ pub struct FinishedDeletion {
     /// Its `deletionTimestamp`, if it was ever marked.
     pub due: Option<Time>,
     pub ended: Arc<Request>,
+    pub uid: Option<Uid>,
+    /// Its first owner and its deployer. The delete of either may be what led to its own.
+    pub owner: Option<Uid>,
+    pub release: Option<ObjectKey>,
 }
 
 impl FinishedDeletion {
@@ -295,18 +299,26 @@ impl Cluster {
     }
 
     fn note_finished(&mut self, object: &Object, ended: &Arc<Request>) {
-        if self.pinned_names.as_ref().is_some_and(|names| !names.contains(&object.key.name)) {
-            return;
-        }
         let (requested, held_by) = match &object.deletion {
             Some(deletion) => (deletion.request.clone(), deletion.held_by.clone()),
             None => ((ended.verb == Verb::Delete).then(|| ended.clone()), Vec::new()),
         };
         if self.finished_deletions.len() >= MAX_FINISHED_DELETIONS {
-            self.finished_deletions.pop_front();
+            let is_unpinned = |old: &FinishedDeletion| self.pinned_names.as_ref().is_none_or(|names| !names.contains(&old.key.name));
+            let oldest = self.finished_deletions.iter().position(is_unpinned);
+            self.finished_deletions.remove(oldest.unwrap_or(0));
         }
         let due = object.deletion.as_ref().map(|deletion| deletion.due);
-        let finished = FinishedDeletion { key: object.key.clone(), requested, held_by, due, ended: ended.clone() };
+        let finished = FinishedDeletion {
+            key: object.key.clone(),
+            requested,
+            held_by,
+            due,
+            ended: ended.clone(),
+            uid: object.uid,
+            owner: object.owners.first().map(|owner| owner.uid),
+            release: object.release().cloned(),
+        };
         if let Some(occurrences) = &mut self.occurrences {
             occurrences.push(Occurrence::Finished(finished.clone()));
         }

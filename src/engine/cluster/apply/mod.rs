@@ -58,6 +58,7 @@ impl Cluster {
             Fact::ScaledDown { key } => {
                 self.objects.annotate(&key, |object| object.extras_mut().scaled_down = Some(request))
             }
+            Fact::Scaled { key } => self.objects.annotate(&key, |object| object.note_scaled(&request)),
             Fact::Read { key } => self.confirm_presence(&key, &request, settings),
             Fact::Missing { key, .. } => self.note_absence(&key, &request),
             Fact::Refused(error) => self.note_failure(FailedRequest { request, error }),

@@ -45,9 +45,13 @@ impl ForcedRemoval {
         }
     }
 
-    pub fn cite(&self) -> Evidence {
+    pub fn cite(&self, key: &ObjectKey) -> Evidence {
         let ground = self.forcing.map(|forcing| format!("; {}", forcing.ground())).unwrap_or_default();
-        self.request.cite(format!("removed {}{ground}", self.finalizer))
+        let name = &self.finalizer;
+        self.request.cite_deed(
+            format!("removed the finalizer {name} from {key}{ground}"),
+            format!("{key} no longer has the finalizer {name}"),
+        )
     }
 
     pub fn at(&self) -> Time {

@@ -42,10 +42,13 @@ impl Forcing {
     /// A clause for the evidence.
     pub fn ground(self) -> &'static str {
         match self {
-            Self::Person => "that was a person, and no controller",
+            Self::Person => "a person did this, not a controller",
             Self::BuiltIn => "only Kubernetes' own controller should remove it",
-            Self::Stranger => "that user is not seen to watch this kind or to write its status",
-            Self::Script => "that was a script or a deployment tool, and another program manages the finalizer",
+            Self::Stranger => {
+                "this user has not been seen watching this kind or writing its status, as a controller \
+                               would"
+            }
+            Self::Script => "a script or a deployment tool did this, and another program manages the finalizer",
             Self::AnotherProgram => "another program manages the finalizer",
         }
     }

@@ -130,7 +130,7 @@ impl Cluster {
         let watches_elsewhere = account.watches.of_kind(&key.resource).any(|watch| watch.is_open);
         let is_polling = !watches_elsewhere && account.last_read_of(&key.resource) > Some(overdue);
         (covering().all(|watch| !watch.is_open) && now > overdue && !is_polling)
-            .then_some(("its watch that covered the object has ended", &ended.request))
+            .then_some(("has stopped watching this object", &ended.request))
     }
 
     /// The same as [`Self::liveness`] for the controller manager, which removes Kubernetes' own finalizers.

@@ -7,9 +7,9 @@ use thin_vec::ThinVec;
 use crate::engine::cluster::{Deletion, FailedRequest, FinalizerController, ForcedRemoval};
 use crate::model::settings::Pattern;
 use crate::model::{
-    Charge, Declaration, DeleteOptions, DeletionRole, Deployer, Detail, Hold, HoldKind, Job, Namespace, ObjectKey,
-    ObjectState, Owner, Phase, Pod, Quota, Reference, Relations, Request, RequisiteKind, Resource, Text, Time, Uid,
-    Verb,
+    Agent, Amounts, Charge, Declaration, DeleteOptions, DeletionRole, Deployer, Detail, Evidence, Hold, HoldKind, Job,
+    Namespace, ObjectKey, ObjectState, Owner, Phase, Pod, Quota, Reference, Relations, Request, RequisiteKind,
+    Resource, Text, Time, Uid, Verb,
 };
 use crate::products::{self, KnownFinalizer};
 
@@ -54,6 +54,10 @@ pub struct Extras {
     pub scaled_down: Option<Arc<Request>>,
     /// A claim keeps when a pod that mounted it last went.
     pub unmounted: Option<Time>,
+    /// A workload that was scaled down keeps the request that gave it replicas again.
+    pub scaled_up: Option<Arc<Request>>,
+    /// What may be the root of a finding keeps the last update that was not of its status, nor by the control plane.
+    pub last_edit: Option<Arc<Request>>,
 }
 
 impl Extras {
@@ -67,6 +71,8 @@ impl Extras {
         last_exit: None,
         scaled_down: None,
         unmounted: None,
+        scaled_up: None,
+        last_edit: None,
     };
 }
 
@@ -179,6 +185,14 @@ impl Object {
         if let Some(Detail::Quota(quota)) = &self.detail { Some(quota) } else { None }
     }
 
+    /// What a quota's status has as used, of the resources that are in `amounts`.
+    pub fn cite_usage(&self, amounts: &Amounts) -> Evidence {
+        let used = |name: &Text| Some((name.clone(), self.quota()?.used.get(name)?));
+        let used: Amounts = amounts.names().filter_map(used).collect();
+        let figures = if used.is_empty() { "nothing".to_owned() } else { used.to_string() };
+        self.last_write.cite(format!("the status of {} has {figures} as used", self.key))
+    }
+
     pub fn namespace(&self) -> Option<&Namespace> {
         if let Some(Detail::Namespace(namespace)) = &self.detail { Some(namespace) } else { None }
     }
@@ -285,6 +299,41 @@ impl Object {
             self.extras_mut().last_exit = Some(request.clone());
         }
         self.absorb_detail(state.detail);
+        if request.verb == Verb::Update && !is_status && self.keeps_edits() {
+            self.note_edit(request, was_scaled_down && self.hold(HoldKind::ScaledDown).is_none());
+        }
+    }
+
+    /// Pods and plain objects are most of a cluster, and an edit of one is seldom what ends an incident.
+    fn keeps_edits(&self) -> bool {
+        match self.detail {
+            Some(Detail::Pod(_)) => false,
+            None | Some(Detail::Plain) => {
+                self.role().is_some()
+                    || [&Resource::DEPLOYMENTS, &Resource::ROLES]
+                        .iter()
+                        .any(|kind| kind.group == self.key.resource.group)
+            }
+            Some(_) => true,
+        }
+    }
+
+    fn note_edit(&mut self, request: &Arc<Request>, is_scaled_up: bool) {
+        if request.actor.agent == Agent::ControlPlane || request.actor.is_node() {
+            return;
+        }
+        let extras = self.extras_mut();
+        extras.last_edit = Some(request.clone());
+        if is_scaled_up {
+            extras.scaled_up = Some(request.clone());
+        }
+    }
+
+    /// Its `scale` subresource was set to one replica or more.
+    pub fn note_scaled(&mut self, request: &Arc<Request>) {
+        let Extras { scaled_down, scaled_up, .. } = self.extras();
+        let was_at_zero = scaled_down.as_ref().map(|down| down.at) > scaled_up.as_ref().map(|up| up.at);
+        self.note_edit(request, was_at_zero);
     }
 
     fn shows_new_exit(&self, pod: &Pod) -> bool {

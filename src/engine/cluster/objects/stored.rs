@@ -24,7 +24,21 @@ stored! {
         extras,
     }
 }
-stored! { struct Extras { unseen_edit, failures, stripped, follows, renewed, relations, last_exit, scaled_down, unmounted } }
+stored! {
+    struct Extras {
+        unseen_edit,
+        failures,
+        stripped,
+        follows,
+        renewed,
+        relations,
+        last_exit,
+        scaled_down,
+        unmounted,
+        scaled_up,
+        last_edit,
+    }
+}
 impl Stored for Appearance {
     type Saved = (Option<u64>, Option<u64>);
 

@@ -33,6 +33,7 @@ stored! {
         limited,
         same_usage_since,
         listed_excess,
+        first,
     }
 }
 stored! { struct Denial { failure, drift } }

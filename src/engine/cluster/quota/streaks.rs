@@ -7,8 +7,8 @@ use std::sync::Arc;
 
 use crate::engine::cluster::{Cluster, FailedRequest, Object, Objects, QuotaKey, Timer};
 use crate::model::{
-    Amounts, Detail, Duration, ErrorReason, ObjectKey, Quota, QuotedRefusal, Reference, Request, Resource, Text, Time,
-    Verb,
+    Amounts, Detail, Duration, ErrorReason, Evidence, ObjectKey, Quota, QuotedRefusal, Reference, Request, Resource,
+    Text, Time, Verb,
 };
 
 /// Kubernetes' controllers back off for at most 1,000 seconds, so one that is silent for longer has stopped asking.
@@ -41,6 +41,8 @@ pub struct RefusalStreak {
     pub same_usage_since: Time,
     /// How much of that usage a listing has shown to be for nothing that exists.
     pub listed_excess: Amounts,
+    /// The earliest of its refusals that a log has shown.
+    pub first: Option<Arc<Request>>,
 }
 
 /// A write that lowered some of a quota's limits.
@@ -70,11 +72,18 @@ impl RefusalStreak {
             limited: limited.clone(),
             same_usage_since: at,
             listed_excess: Amounts::default(),
+            first: None,
         })
     }
 
     pub fn user(&self) -> Option<&Text> {
         self.request.as_ref().map(|request| &request.actor.user)
+    }
+
+    pub fn cite_first(&self, quota: &ObjectKey) -> Option<Evidence> {
+        let whose = self.workload.as_ref().map(|workload| format!(" for {workload}")).unwrap_or_default();
+        let note = format!("was first refused by {quota}, asking for a {}{whose}", self.resource.singular());
+        Some(self.first.as_ref()?.cite(note))
     }
 
     fn may_still_ask(&self, objects: &Objects) -> bool {
@@ -104,6 +113,7 @@ impl RefusalStreak {
             heard: later.heard.max(earlier.heard),
             count: later.count.saturating_add(earlier.count),
             request: later.request.or(earlier.request),
+            first: earlier.first.or(later.first),
             ..later
         }
     }
@@ -123,7 +133,8 @@ impl Cluster {
             .map(|asker| self.key_of_asker(asker))
             .or_else(|| self.maker_of_claim(target, request));
         let workload = asker.as_ref().map(|asker| self.top_workload(asker));
-        self.extend_streak(quota, RefusalStreak { workload, asker, request: Some(request.clone()), ..streak });
+        let request = Some(request.clone());
+        self.extend_streak(quota, RefusalStreak { workload, asker, first: request.clone(), request, ..streak });
     }
 
     /// Call it once the quota and all that it counts have been listed.

@@ -131,14 +131,14 @@ pub(super) fn homes<'a>(survey: &'a Survey, key: &ObjectKey, finalizer: &Finaliz
 /// What a snapshot still shows of a workload that has gone.
 pub fn traces_of(cluster: &Cluster, workload: &ObjectKey, now: Time) -> Vec<Evidence> {
     let Some(traces) = cluster.survey().and_then(|survey| survey.departed.get(workload)) else { return Vec::new() };
-    let event = traces.event.map(|at| Evidence::listed(at, format!("an Event is about {workload}")));
+    let event =
+        traces.event.map(|at| Evidence::listed(at, format!("an Event mentions {workload}, so it existed then")));
     let lease = traces
         .lease
         .iter()
         .map(|(lease, at)| Evidence::listed(*at, format!("a pod of {workload} last renewed {lease}")));
-    let binding = traces
-        .binding
-        .iter()
-        .map(|binding| Evidence::listed(now, format!("{binding} is for an account that is named like {workload}")));
+    let binding = traces.binding.iter().map(|binding| {
+        Evidence::listed(now, format!("{binding} is for a service account that is named after {workload}"))
+    });
     event.into_iter().chain(lease).chain(binding).collect()
 }

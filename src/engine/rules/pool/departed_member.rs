@@ -17,7 +17,7 @@ pub const RULE: Rule = Rule {
     kind: FindingKind::PhantomReservation,
     triggers: &[Trigger::Pool],
     needs: Needs::ControllerWrites,
-    pending: "is charged for a namespace that has left",
+    pending: "is still charged for a namespace that has left it",
     check,
     describe,
     tracking: Tracking { throttle: |context, key| pools::period(context.cluster, key), ..Tracking::USUAL },
@@ -40,13 +40,15 @@ fn describe(context: &RuleContext<'_>, key: &ObjectKey) -> Option<Finding> {
         format!("{key} is still charged {amounts} for {who}.")
     } else if departed.is_empty() {
         format!(
-            "{key} is charged {amounts} more than its namespaces account for. One may have left before the log began."
+            "{key} is charged {amounts} more than its namespaces account for. A namespace may have left it before the \
+             log began."
         )
     } else {
         format!("{key} is charged {amounts} more than its namespaces account for, after losing {who}.")
     };
-    let mut evidence = vec![object.last_write.cite("the last write to its ledger")];
-    let cite = |it: &Departed| Some(it.request.as_ref()?.cite(format!("namespace {}: {}", it.namespace, kind(it))));
+    let mut evidence = vec![object.last_write.cite(format!("{key} counts {amounts} more than its namespaces use"))];
+    let cite =
+        |it: &Departed| Some(it.request.as_ref()?.cite(format!("namespace {} left it ({})", it.namespace, kind(it))));
     evidence.extend(departed.iter().filter_map(cite).take(MAX_CITED));
     let confidence = Confidence::observed_if(departed.iter().any(|it| it.kind != DepartureKind::Unlisted));
     let remedy = remedy(stale.advice, kubectl("get", key, "-o yaml"));

@@ -21,7 +21,7 @@ pub const RULE: Rule = Rule {
     kind: FindingKind::PhantomReservation,
     triggers: &[Trigger::StoppedWorkloads],
     needs: Needs::ControllerWrites,
-    pending: "reserves quota until its terminating pods have gone",
+    pending: "still reserves quota, because its pods are terminating",
     check,
     describe,
     tracking: Tracking { throttle: |context, key| idle::period(context.cluster, key), ..Tracking::USUAL },
@@ -56,11 +56,9 @@ fn describe(context: &RuleContext<'_>, key: &ObjectKey) -> Option<Finding> {
         waiters(context, object)
     );
     let mut remedy = diagnoses.first()?.remedy.clone();
-    remedy.advice = format!("The reservation lasts at least until the pods have gone. {}", remedy.advice);
-    let mut evidence = vec![object.last_write.cite(format!("the last write to it: it {state}"))];
-    let starts = pods
-        .iter()
-        .filter_map(|pod| Some(pod.deletion.as_ref()?.first_seen.cite(format!("{} began terminating", pod.key))));
+    remedy.advice = format!("The quota stays reserved at least until the pods are gone. {}", remedy.advice);
+    let mut evidence = vec![object.last_write.cite(format!("{key} {state}"))];
+    let starts = pods.iter().filter_map(|pod| Some(pod.deletion.as_ref()?.first_seen.cite_delete(&pod.key)));
     evidence.extend(starts.take(MAX_CITED));
     Some(Finding {
         group: GroupKey::Roots(Likeness::default()),

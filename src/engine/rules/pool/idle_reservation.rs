@@ -37,8 +37,12 @@ fn describe(context: &RuleContext<'_>, key: &ObjectKey) -> Option<Finding> {
         idle::reservation(context.cluster, context.scans, object)?;
     let reserved = format!("{amounts} of {pool}{}", whole_of(context, &pool, &amounts));
     let summary = format!("{key} {state} and has no pods, but still reserves {reserved}.{}", waiters(context, object));
-    let mut evidence = vec![object.last_write.cite(format!("the last write to it: it {state}"))];
-    evidence.extend(objects.get(&pool).map(|queue| queue.last_write.cite(format!("the last write to {pool}"))));
+    let mut evidence = vec![object.last_write.cite(format!("{key} {state}"))];
+    evidence.extend(
+        objects
+            .get(&pool)
+            .map(|queue| queue.last_write.cite(format!("{pool} is the queue that holds the reservation"))),
+    );
     let remedy = remedy(advice, kubectl(if is_disposable { "delete" } else { "describe" }, key, ""));
     // A body can date the workload's state, but not the end of its last pod.
     let confidence = Confidence::observed_if(ledgers::stated_since(context.cluster, object).is_none());

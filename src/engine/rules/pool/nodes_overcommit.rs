@@ -14,7 +14,7 @@ pub const RULE: Rule = Rule {
     kind: FindingKind::Overcommit,
     triggers: &[Trigger::Nodes],
     needs: Needs::ControllerWrites,
-    pending: "is promised more than its ratio allows",
+    pending: "is overcommitted by more than the configured ratio",
     check,
     describe,
     tracking: Tracking { throttle, ..Tracking::USUAL },
@@ -50,8 +50,9 @@ fn describe(context: &RuleContext<'_>, key: &ObjectKey) -> Option<Finding> {
     let [budget, reserved] = [&pool.budget, &pool.reserved].map(|column| column.get_or_zero(name).spelled_for(name));
     let used = pool.used.get(name).map_or_else(|| "an unknown amount".to_owned(), |used| used.spelled_for(name));
     let mut summary = format!(
-        "The nodes are promised {} more than the config file allows. They can allocate {budget} {name}, at a ratio of {}. \
-         Quotas promise {reserved} to {}, and the other namespaces request {used}.",
+        "Quotas promise {} more than nodeOvercommitRatios in the config file allows. The nodes can allocate {budget} \
+         {name}, and the allowed ratio is {}. Quotas promise {reserved} to {}, and the other namespaces request \
+         {used}.",
         pool.excess,
         nodes::ratio(context.settings, name)?.as_float(),
         count(promises.len(), "namespace"),
@@ -65,10 +66,13 @@ fn describe(context: &RuleContext<'_>, key: &ObjectKey) -> Option<Finding> {
     let latest_node = objects.members_of_kind("", &Resource::NODES).max_by_key(|node| node.last_write.at);
     let largest_quota =
         promises.first().and_then(|promise| objects.members_of_kind(&promise.holder.name, &Resource::QUOTAS).next());
-    let cited = latest_node.into_iter().chain(largest_quota);
-    let evidence = cited.map(|object| object.last_write.cite(format!("the last write to {}", object.key))).collect();
-    let advice = "Add nodes, lower quotas that are not used, or raise nodeOvercommitRatios in the config file. Until then a \
-                  pod may fit its quota and find no node.";
+    let node =
+        latest_node.map(|node| node.last_write.cite(format!("{} is one of the nodes that are counted", node.key)));
+    let quota = largest_quota
+        .map(|quota| quota.last_write.cite(format!("{} is in the namespace that is promised most", quota.key)));
+    let evidence = node.into_iter().chain(quota).collect();
+    let advice = "Add nodes, lower quotas that are not used, or raise nodeOvercommitRatios in the config file. Until \
+                  then a pod may fit its quota but find no node with room.";
     let remedy = remedy(advice, "kubectl get resourcequotas -A".to_owned());
     let cause = if carved_out.is_some() { Cause::CarveOuts } else { Cause::UsageDriven };
     Some(Finding { amounts: pool.excess.clone(), evidence, ..finding(RULE.kind, cause, key, summary, remedy) })

@@ -74,7 +74,9 @@ fn summary(pool: &Pool, example: &str) -> String {
 
 fn evidence(context: &RuleContext<'_>, pool: &Pool) -> Vec<Evidence> {
     let objects = context.cluster.objects();
-    let mut evidence = Vec::from_iter(objects.get(&pool.object).map(|it| it.last_write.cite("declares the budget")));
+    let mut evidence = Vec::from_iter(
+        objects.get(&pool.object).map(|it| it.last_write.cite(format!("{} sets a budget of {}", it.key, pool.budget))),
+    );
     let arrivals = pool.live_reservations().filter_map(|reservation| {
         let holder = objects.get(&reservation.holder)?;
         // A namespace joins a pool, and takes more of it, by its annotations.
@@ -87,12 +89,16 @@ fn evidence(context: &RuleContext<'_>, pool: &Pool) -> Vec<Evidence> {
     });
     if let Some((Reservation { holder, label, .. }, request)) = arrivals.max_by_key(|(_, request)| request.at) {
         let name = if holder.resource.singular() == pool.noun { label.clone() } else { holder.to_string() };
-        evidence.push(request.cite(format!("the latest {}, {name}", pool.noun)));
+        evidence.push(request.cite(format!("{name} is the newest {} in the pool", pool.noun)));
     }
     let users = pool.members.iter().filter(|_| pool.used.iter().any(|(_, amount)| amount.is_positive()));
     let quotas = users.flat_map(|member| objects.members_of_kind(member, &Resource::QUOTAS));
     if let Some(quota) = quotas.max_by_key(|quota| quota.last_write.at) {
-        evidence.push(quota.last_write.cite(format!("the latest usage, in {}", quota.key)));
+        evidence.push(quota.last_write.cite(format!(
+            "{} has the pool's latest usage: {}",
+            quota.key,
+            quota.quota().map(|body| body.used.clone()).unwrap_or_default()
+        )));
     }
     evidence
 }
@@ -101,8 +107,9 @@ fn remedy_for(context: &RuleContext<'_>, pool: &Pool) -> Remedy {
     let unrendered = pool.reservations.iter().filter(|reservation| reservation.missing.is_some()).count();
     if unrendered > 0 {
         let advice = format!(
-            "Raise the budget, or shrink {}. Otherwise rendering will clamp the pool's own workloads below what they use.",
-            count(unrendered, "unrendered carve-out")
+            "Raise the budget, or shrink {}. Those child tenants have reserved quota but are not deployed yet. Once \
+             they are, the pool's own quota is cut to less than its workloads already use.",
+            count(unrendered, "undeployed carve-out")
         );
         return remedy(
             advice,
@@ -113,15 +120,16 @@ fn remedy_for(context: &RuleContext<'_>, pool: &Pool) -> Remedy {
         (pool.reserved.iter().any(|it| it.1.is_positive()), pool.used.iter().any(|it| it.1.is_positive()));
     let advice = match (reserves && pool.live_reservations().next().is_some(), uses) {
         (true, true) => format!(
-            "Raise the budget, shrink a {} or free what the pool uses. Until then not all of them can have what they \
-             were promised.",
+            "Raise the budget, shrink a {}, or reduce what the pool's workloads use. Until then the pool cannot \
+             supply all that it has promised.",
             pool.noun
         ),
         (_, false) => {
-            format!("Raise the budget, or shrink a {}. Until then more has been promised than there is.", pool.noun)
+            format!("Raise the budget, or shrink a {}. Until then the pool has promised more than it has.", pool.noun)
         }
         (false, true) => {
-            "Raise the budget, or scale down what can be spared. What runs now keeps running, but may not be replaced."
+            "Raise the budget, or scale down what you can spare. Running pods keep running, but a replacement may be \
+             refused."
                 .to_owned()
         }
     };

@@ -19,7 +19,7 @@ pub const RULE: Rule = Rule {
     kind: FindingKind::PhantomReservation,
     triggers: &[Trigger::Pool],
     needs: Needs::ControllerWrites,
-    pending: "has declared a quota and has not rendered it",
+    pending: "reserves quota, but its namespace or ResourceQuota has not been created",
     check,
     describe,
     tracking: Tracking::USUAL,
@@ -47,12 +47,16 @@ fn describe(context: &RuleContext<'_>, key: &ObjectKey) -> Option<Finding> {
     let mut summary = match &pool {
         Some(pool) => format!("{key} reserves {amounts} of pool {pool}, but {missing} does not exist."),
         None => format!(
-            "{key} declares {amounts}, but {missing} does not exist. That is reserved if {parent} has a quota, which \
-             the log does not show."
+            "{key} declares {amounts}, but {missing} does not exist. That amount is reserved if {parent} has a quota, \
+             and the log does not show whether it has."
         ),
     };
     let is_shown = pool.is_some() && !ledgers::may_be_edited_unseen(context.cluster, object);
-    let mut evidence = vec![object.first.cite("declared the child"), object.last_write.cite("the last write to it")];
+    let declares = format!("{key} declares a quota of {amounts}");
+    let mut evidence = vec![
+        object.first.cite(if object.creation().is_some() { format!("created {key}") } else { declares.clone() }),
+        object.last_write.cite(declares),
+    ];
     evidence.dedup_by_key(|item| item.audit_id.clone());
     let refused = context.cluster.drift_state(key);
     let denials = refused.map_or(0, |refused| refused.denial_count);
@@ -64,10 +68,11 @@ fn describe(context: &RuleContext<'_>, key: &ObjectKey) -> Option<Finding> {
         evidence.push(latest.failure.request.cite("a new tenant was refused, and the log does not say why"));
     }
     let advice = if object.deletion.is_some() {
-        "It is being deleted, and admission counts it until it has gone. Its conditions say what the uninstall waits for."
+        "It is being deleted, and its reservation counts until it is gone. Its conditions say what the uninstall is \
+         waiting for."
     } else {
-        "Its conditions say why it has not rendered. Fix that. Deleting the child frees the reservation too, \
-         but destroys its namespace and all that is in it."
+        "Its conditions say why it has not been deployed. Fix that. Deleting it would also free the reservation, but \
+         destroys its namespace and everything in it."
     };
     let remedy = remedy(advice, kubectl("describe", key, ""));
     Some(Finding {

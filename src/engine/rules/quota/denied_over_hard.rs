@@ -37,9 +37,12 @@ fn excess(quoted: &Quoted<'_>) -> Amounts {
 fn describe(context: &RuleContext<'_>, key: &ObjectKey) -> Option<Finding> {
     let quoted = context.cluster.quoted_status(context.cluster.objects().get(key)?)?;
     let (amounts, denial) = (excess(&quoted), quoted.denials.last()?);
-    let summary = format!("{key} is over its limit by {amounts}, going by the requests that it has refused.");
-    let advice =
-        "Raise the limit, or scale down what can be spared. What runs now keeps running, but cannot be replaced.";
+    let summary = format!(
+        "{key} is over its limit by {amounts}, according to the figures in the requests that it has \
+                           refused."
+    );
+    let advice = "Raise the limit, or scale down what you can spare. Running pods keep running, but a replacement would be \
+         refused.";
     let remedy = remedy(advice, kubectl("describe", key, ""));
     Some(Finding {
         amounts,

@@ -28,7 +28,7 @@ pub const RULE: Rule = Rule {
     kind: FindingKind::PhantomReservation,
     triggers: &[Trigger::Namespace(Resource::QUOTAS), Trigger::HeldQuota(Resource::QUOTAS)],
     needs: Needs::ControllerWrites,
-    pending: "is charged for stuck deletions",
+    pending: "is charged for objects that are stuck terminating",
     check,
     describe,
     tracking: Tracking { throttle, ..Tracking::USUAL },
@@ -86,11 +86,9 @@ fn describe(context: &RuleContext<'_>, key: &ObjectKey) -> Option<Finding> {
     let harm = refusals(denials);
     let summary = format!("{key} is charged {amounts} for {}, stuck terminating{harm}.", list(&waits_on));
     let mut remedy = diagnoses.first()?.remedy.clone();
-    remedy.advice = format!("The charge ends with the deletion. {}", remedy.advice);
-    let mut evidence = vec![object.last_write.cite("the last write to the quota")];
-    evidence.extend(
-        deletions().take(MAX_CITED).map(|(key, deletion)| deletion.first_seen.cite(format!("{key} began terminating"))),
-    );
+    remedy.advice = format!("That quota is freed when the deletion finishes. {}", remedy.advice);
+    let mut evidence = vec![object.cite_usage(&amounts)];
+    evidence.extend(deletions().take(MAX_CITED).map(|(key, deletion)| deletion.first_seen.cite_delete(key)));
     let finding = finding(RULE.kind, Cause::HeldByTerminating, key, summary, remedy);
     let confidence =
         Confidence::observed_if(held.iter().all(|(object, _)| sight::is_seen_terminating(context.cluster, object)));

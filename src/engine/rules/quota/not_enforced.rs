@@ -72,12 +72,16 @@ fn describe(context: &RuleContext<'_>, key: &ObjectKey) -> Option<Finding> {
     let amounts = excess(context, object)?;
     let is_whole = sight::knows_all_in(context.cluster, &key.namespace);
     let at_least = if is_whole { "" } else { "at least " };
-    let state = if object.quota()?.hard.is_empty() { "has no status" } else { "has limits that its status lacks" };
+    let state = if object.quota()?.hard.is_empty() {
+        "has no status"
+    } else {
+        "has limits in its spec that are not in its status"
+    };
     let summary = format!("{key} {state}, so it is not enforced, and live objects exceed it by {at_least}{amounts}.");
     let found = Finding {
         amounts,
         confidence: Confidence::observed_if(is_whole && sight::shows_quota_status(context.cluster)),
-        evidence: vec![object.last_write.cite(format!("the last write to the quota: it {state}"))],
+        evidence: vec![object.last_write.cite(format!("{key} {state}"))],
         ..finding(RULE.kind, Cause::NotEnforced, key, summary, stalled_controller::remedy_for_silence())
     };
     Some(match stalled_controller::since(context, object.last_write.at) {

@@ -38,8 +38,8 @@ pub fn describe(context: &RuleContext<'_>, refused: &Refused<'_>) -> Finding {
                       resourcequota controller has started. On a managed cluster, ask the provider.";
         remedy(advice, stalled_controller::remedy_for_silence().command)
     } else {
-        let advice = "A working quota controller recounts within five minutes, which touches no workload. If this is still \
-                      here then, read kube-controller-manager's log.";
+        let advice = "A working quota controller corrects this within five minutes, and that affects no workload. If \
+                      it is still here then, read kube-controller-manager's log.";
         remedy(advice, kubectl("describe", key, ""))
     };
     let found = Finding {
@@ -47,10 +47,7 @@ pub fn describe(context: &RuleContext<'_>, refused: &Refused<'_>) -> Finding {
         denials: streak.count,
         // The objects are known at one moment, and may have been more while the earlier refusals were made.
         confidence: Confidence::Inferred,
-        evidence: vec![
-            refused.quota.last_write.cite("the quota is charged for more than was listed"),
-            refused.evidence(),
-        ],
+        evidence: vec![refused.quota.cite_usage(&excess(refused)), refused.evidence()],
         ..finding(FindingKind::PhantomReservation, Cause::UsageDrift, key, summary, remedy)
     };
     match stalled_controller::since(context, streak.same_usage_since).filter(|_| span > RESYNC) {

@@ -18,7 +18,7 @@ pub const TRAP: Rule = Rule {
     kind: FindingKind::QuotaRefusal,
     triggers: &[Trigger::RefusingQuotas],
     needs: Needs::ControllerWrites,
-    pending: "refuses a request that will not fit by itself",
+    pending: "is refusing a request, and waiting will not fix that",
     check: |context, key| check(context, key, FindingKind::QuotaRefusal),
     describe,
     tracking: Tracking::USUAL,
@@ -27,7 +27,7 @@ pub const TRAP: Rule = Rule {
 pub const IDLE_HOLDERS: Rule = Rule {
     id: "held_by_idle",
     kind: FindingKind::PhantomReservation,
-    pending: "refuses a request that would fit without what does no work",
+    pending: "is refusing a request that would fit if idle pods, Jobs or claims were removed",
     check: |context, key| check(context, key, FindingKind::PhantomReservation),
     ..TRAP
 };

@@ -20,8 +20,8 @@ pub fn since(context: &RuleContext<'_>, since: Time) -> Option<Stall> {
         ControllerState::CannotList(failure) => {
             let kind = &failure.error.target.resource;
             let root = Resource::CRDS.named("", &kind.to_string());
-            let advice = "The quota controller does not start until it has listed every kind. Repair the conversion \
-                          webhook of this CRD. Every quota is then recounted, which touches no workload.";
+            let advice = "The quota controller does not start until it can list every kind. Repair the conversion \
+                          webhook of this CRD. Every quota is then recounted, which affects no workload.";
             Some(Stall {
                 reason: format!("the controller manager cannot list {kind}, whose conversion webhook fails"),
                 remedy: remedy(advice, kubectl("get", &root, "-o jsonpath='{.spec.conversion}'")),
@@ -33,11 +33,11 @@ pub fn since(context: &RuleContext<'_>, since: Time) -> Option<Stall> {
         }
         ControllerState::NotLeading(last_renewal) => {
             let root = Resource::LEASES.named("kube-system", "kube-controller-manager");
-            let advice = "Bring kube-controller-manager back. It then recounts every quota, which touches no workload.";
+            let advice = "Bring kube-controller-manager back. It then recounts every quota, which affects no workload.";
             Some(Stall {
                 reason: "the controller manager has stopped renewing its Lease".to_owned(),
                 remedy: remedy(advice, kubectl("get", &root, "-o yaml")),
-                evidence: last_renewal.cite("the controller manager's last renewal of its Lease"),
+                evidence: last_renewal.cite("kube-controller-manager renewed its Lease for the last time"),
                 confidence: Confidence::Observed,
                 root,
             })
@@ -63,7 +63,8 @@ impl Stall {
 
 /// What to do about a controller that has left its work undone for no visible reason.
 pub fn remedy_for_silence() -> Remedy {
-    let advice = "The log does not show why the quota controller has not written. Read kube-controller-manager's log, \
-                  and check that its resourcequota controller is enabled. On a managed cluster, ask the provider.";
+    let advice = "The log does not show why the quota controller has not corrected this. Read \
+                  kube-controller-manager's log, and check that its resourcequota controller is enabled. On a managed \
+                  cluster, ask the provider.";
     remedy(advice, "kubectl -n kube-system logs -l component=kube-controller-manager --tail=200".to_owned())
 }

@@ -24,7 +24,7 @@ pub const RULE: Rule = Rule {
     kind: FindingKind::StaleQuota,
     triggers: &[Trigger::Namespace(Resource::QUOTAS), Trigger::Namespace(Resource::LIMIT_RANGES)],
     needs: Needs::ControllerWritesUnless(cannot_go_unseen),
-    pending: "has a successor",
+    pending: "has been replaced by a newer one, and is still in place",
     check,
     describe,
     tracking: Tracking::USUAL,
@@ -82,17 +82,22 @@ fn describe(context: &RuleContext<'_>, key: &ObjectKey) -> Option<Finding> {
         })
         .map(|(name, limit)| (name.clone(), limit))
         .collect();
-    let effect = if stricter.is_empty() { "no longer binds".to_owned() } else { format!("still binds at {stricter}") };
+    let effect = if stricter.is_empty() {
+        "is no stricter than the new one".to_owned()
+    } else {
+        format!("still limits the namespace to {stricter}")
+    };
     let summary = format!(
         "{key} was left in place by {} after {} replaced it, and {effect}.",
         user(&old.first.actor.user),
         new.key.name
     );
-    let advice = format!("Delete it. That lifts its limits, leaves {} in force and touches no workload.", new.key.name);
+    let advice =
+        format!("Delete the old one. That lifts its limits, leaves {} in force and affects no workload.", new.key.name);
     let evidence = vec![
-        old.first.cite(format!("created {key}")),
-        change.cite("changed the namespace's labels or annotations"),
-        new.first.cite(format!("created {}", new.key)),
+        old.first.cite_deed(format!("created {key}"), format!("{key} exists")),
+        change.cite(format!("the labels or annotations of namespace {} changed", key.namespace)),
+        new.first.cite_deed(format!("created {}", new.key), format!("{} exists", new.key)),
     ];
     let remedy = remedy(advice, kubectl("delete", key, ""));
     Some(Finding {

@@ -22,15 +22,15 @@ use crate::model::{
 
 const GRACE_WHEN_DENYING: Duration = Duration::seconds(10);
 
-const AWAITS_RECOUNT: &str = "A healthy quota controller may not notice this until it recounts, which it does every five \
-                              minutes. It does so at once when the quota's `hard` changes; neither touches a workload.";
+const AWAITS_RECOUNT: &str = "The quota controller corrects this at its next recount, within five minutes. To make it \
+                              recount now, change the quota's `hard`. A recount affects no workload.";
 
 pub const RULE: Rule = Rule {
     id: "usage_drift",
     kind: FindingKind::PhantomReservation,
     triggers: &[Trigger::Namespace(Resource::QUOTAS), Trigger::HeldQuota(Resource::QUOTAS)],
     needs: Needs::ControllerWrites,
-    pending: "is charged for more than exists",
+    pending: "is charged for more than its objects use",
     check,
     describe,
     tracking: Tracking::USUAL,
@@ -68,18 +68,27 @@ fn describe(context: &RuleContext<'_>, key: &ObjectKey) -> Option<Finding> {
     let cause = drift_state.drifts().map(|drift| drift.cause).max_by_key(|cause| cause.at)?;
     let denials = drift_state.drift_denial_count;
     let (why, note) = match cause.reason {
-        DriftReason::Released => ("objects that have gone or finished", "this released quota, and no recount followed"),
-        DriftReason::FailedWrite => {
-            ("requests that passed admission and then failed", "this request failed after admission had charged for it")
-        }
+        DriftReason::Released => (
+            "objects that have been deleted or have finished",
+            "an object was deleted or finished, and the quota was not recounted",
+        ),
+        DriftReason::FailedWrite => (
+            "requests that passed admission and then failed",
+            "a request failed after the quota had been charged for it",
+        ),
         DriftReason::PastGrace => {
-            ("pods that are long past their grace period", "this deleted a pod, which no longer counts")
+            ("pods that are long past their grace period", "a pod was deleted, and should no longer be charged")
         }
-        DriftReason::Shrunk => ("what its objects no longer ask for", "this lowered what an object asks for"),
-        DriftReason::Listed => ("objects that a listing does not show", "the listing has less than is charged"),
+        DriftReason::Shrunk => {
+            ("resources that its objects no longer ask for", "an object was changed to ask for less")
+        }
+        DriftReason::Listed => (
+            "objects that were not there when the cluster was listed",
+            "the objects in the quota's namespace use less than it is charged",
+        ),
     };
     let summary = format!("{key} is charged {amounts} for {why}{}.", refusals(denials));
-    let mut evidence = vec![object.last_write.cite("the last write to the quota"), cause.request.cite(note)];
+    let mut evidence = vec![object.cite_usage(&amounts), cause.request.cite(note)];
     let denial = drift_state.denials.iter().rfind(|denial| denials > 0 && !denial.drift.is_empty());
     evidence.extend(denial.map(|denial| denial.failure.request.cite(denial.failure.error.message.as_str())));
     // Silence says something about the controller only once it should have written.
@@ -97,8 +106,8 @@ fn describe_unreleased(context: &RuleContext<'_>, quota: &Object) -> Option<Find
     let key = &quota.key;
     let Unreleased { first, amounts, .. } = unreleased_pods::of(context, key)?;
     let summary = format!("{key} is charged at least {amounts} for pods that are long past their grace period.");
-    let deleted = first.deletion.as_ref()?.first_seen.cite("this deleted a pod, which no longer counts");
-    let evidence = vec![quota.last_write.cite("the last write to the quota"), deleted];
+    let deleted = first.deletion.as_ref()?.first_seen.cite_delete(&first.key);
+    let evidence = vec![quota.cite_usage(&amounts), deleted];
     let remedy = remedy(AWAITS_RECOUNT, kubectl("describe", key, ""));
     let found = finding(RULE.kind, Cause::UsageDrift, key, summary, remedy);
     Some(with_dead_nodes(context, Finding { amounts, evidence, confidence: Confidence::Inferred, ..found }))
@@ -107,8 +116,8 @@ fn describe_unreleased(context: &RuleContext<'_>, quota: &Object) -> Option<Find
 fn remedy_for(key: &ObjectKey, cause: &DriftCause, is_overdue: bool) -> Remedy {
     let advice = match cause.reason {
         DriftReason::FailedWrite => {
-            "Stop the client that repeats the failing request. The quota controller recounts every five minutes, or at \
-             once when the quota's `hard` changes; neither touches a workload."
+            "Stop the client that repeats the failing request. The quota controller corrects the usage within five \
+             minutes, or at once if you change the quota's `hard`. That affects no workload."
         }
         _ if is_overdue => return stalled_controller::remedy_for_silence(),
         _ => AWAITS_RECOUNT,
@@ -134,7 +143,7 @@ fn with_dead_nodes(context: &RuleContext<'_>, mut found: Finding) -> Finding {
     let Some(diagnosis) = first else { return found };
     found.evidence.extend(diagnosis.evidence.first().cloned());
     let advice = format!(
-        "The quota controller's next recount, within five minutes, ends the charge. {}",
+        "The quota controller frees this at its next recount, within five minutes. {}",
         diagnosis.remedy.advice
     );
     let verb = if nodes.len() == 1 { "has" } else { "have" };

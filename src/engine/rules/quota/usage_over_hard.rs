@@ -37,9 +37,9 @@ fn describe(context: &RuleContext<'_>, key: &ObjectKey) -> Option<Finding> {
     let object = context.cluster.objects().get(key)?;
     let amounts = excess(object.quota()?);
     let summary = format!("{key} is over its limit by {amounts}, so it refuses anything that needs more.");
-    let advice =
-        "Raise the limit, or scale down what can be spared. What runs now keeps running, but cannot be replaced.";
+    let advice = "Raise the limit, or scale down what you can spare. Running pods keep running, but a replacement would be \
+         refused.";
     let remedy = remedy(advice, kubectl("describe", key, ""));
-    let evidence = vec![object.last_write.cite("the quota's status has used above hard")];
+    let evidence = vec![object.cite_usage(&amounts)];
     Some(Finding { amounts, evidence, ..finding(RULE.kind, Cause::UsageOverHard, key, summary, remedy) })
 }

@@ -1,0 +1,108 @@
+//! The Markdown that tells who did what and when.
+
+use insta::assert_snapshot;
+use serde_json::json;
+
+use crate::support::objects::{CLEANUP, Object, widget};
+use crate::support::{Fixture, LONG, Log, THRESHOLDS, User, command, run, stuck_cart};
+
+const RESCUER: User = User { name: "rescuer@example.com", ..User::PERSON };
+
+fn markdown(log: &Log) -> String {
+    run(command(&["replay", "-", "-o", "markdown"]).args(THRESHOLDS), log.text().as_bytes()).text()
+}
+
+/// Each step is a user and what they did, and has an auditID.
+#[track_caller]
+fn assert_steps(text: &str, steps: &[(User, &str)]) {
+    let mut rows = text.lines().filter(|line| line.starts_with('|')).map(|line| line.replace('`', ""));
+    for (user, deed) in steps {
+        let name = user.name.rsplit(':').next().unwrap();
+        let is_step = |row: String| row.contains(&format!("{name} | {deed}")) && row.contains("| request-");
+        assert!(rows.any(is_step), "{name}: {deed} in {text}");
+    }
+}
+
+#[test]
+fn recorded_incidents_are_told_from_the_first_cause_to_the_end() {
+    for name in ["cleanup-job-quota", "shortcuts", "sync-wave-order", "usage-drift"] {
+        assert_snapshot!(name, Fixture::named(name).replay(&["-o", "markdown"]).text());
+    }
+}
+
+#[test]
+fn explain_tells_only_the_incidents_of_its_object() {
+    let text = Fixture::named("deletion-blockers").explain(&["ns", "db", "-o", "markdown"]).text();
+    assert!(!text.contains("widget"), "{text}");
+    assert_snapshot!("explain", text);
+}
+
+#[test]
+fn it_names_who_stopped_the_operator_and_who_brought_it_back() {
+    let mut log = Log::new();
+    let operator = Object::new("apps", "statefulsets", "StatefulSet", "operator").in_namespace("ops");
+    let operator = log.create(User::PERSON, operator.with(json!({"spec": {"replicas": 1}})));
+    let pod = log.start_operator();
+    let cart = log.create(User::PERSON, widget("cart"));
+    log.set_finalizers(User::OPERATOR, &cart, &[CLEANUP]);
+    log.patch(User::PERSON, &operator, json!({"spec": {"replicas": 0}}));
+    log.delete(User::KUBELET, &pod);
+    log.delete(User::PERSON, &cart);
+    log.wait(LONG);
+    let scale = log.record(RESCUER, "patch", &operator, 200);
+    scale["objectRef"]["subresource"] = json!("scale");
+    scale["responseObject"] = json!({"kind": "Scale", "spec": {"replicas": 1}});
+    log.start_operator();
+    // The finding is described again meanwhile, with another cause.
+    log.wait(LONG);
+    log.set_finalizers(User::OPERATOR, &cart, &[]);
+    log.wait(10);
+
+    let text = markdown(&log);
+    let steps = [
+        (User::PERSON, "scaled statefulset ops/operator to 0"),
+        (User::PERSON, "deleted widget shop/cart"),
+        (RESCUER, "scaled statefulset ops/operator up from 0"),
+        (User::OPERATOR, "finished deleting widget shop/cart"),
+    ];
+    assert_steps(&text, &steps);
+    assert!(text.contains("**At first (`controller_gone`):**") && text.contains("**Duration:** 1m40s, from"), "{text}");
+}
+
+#[test]
+fn it_names_who_forced_the_finalizer_off() {
+    let (mut log, cart) = stuck_cart();
+    log.set_finalizers(RESCUER, &cart, &[]);
+    log.wait(10);
+    let text = markdown(&log);
+    let (_, resolved) = text.split_once("## Resolved").unwrap();
+    assert_steps(resolved, &[(User::PERSON, "deleted widget shop/cart"), (RESCUER, "forced the finalizer")]);
+}
+
+#[test]
+fn a_cascade_is_followed_up_to_whoever_began_it() {
+    let mut log = Log::new();
+    let owner = log.create(User::PERSON, widget("store"));
+    let cart = log.create(User::PERSON, widget("cart").owned_by(&owner).held_by(CLEANUP));
+    log.delete(User::PERSON, &owner);
+    log.delete(User::CONTROL_PLANE, &cart);
+    log.wait(LONG);
+    let steps = [(User::PERSON, "deleted widget shop/store"), (User::CONTROL_PLANE, "deleted widget shop/cart")];
+    assert_steps(&markdown(&log), &steps);
+    let mut explain = command(&["explain", "widget/cart", "-o", "markdown", "--from", "-"]);
+    assert_steps(&run(explain.args(THRESHOLDS), log.text().as_bytes()).text(), &steps);
+}
+
+#[test]
+fn text_from_a_cluster_stays_in_its_cell() {
+    let mut log = Log::new();
+    let eve = User { name: "eve | <b>\n# @all", ..User::PERSON };
+    let cart = log.create(eve, widget("a|b").held_by(CLEANUP));
+    log.delete(eve, &cart);
+    log.last()["auditID"] = json!("`|[x](y)");
+    log.wait(LONG);
+    let text = markdown(&log);
+    let rows: Vec<_> = text.lines().filter(|line| line.starts_with('|')).collect();
+    assert!(rows.len() > 3 && rows.iter().all(|row| row.matches('|').count() == 6), "{text}");
+    assert!(text.contains(r"`<b>\u{a}#` `@all`") && text.contains(r"`` `\u{7c}[x](y) ``"), "{text}");
+}
