@@ -22,7 +22,7 @@ pub struct Explain {
     /// The output format
     // It has no variable, because KUBELIMBO_OUTPUT may name a form that only reports have.
     #[arg(short, long, value_name = "FORMAT", default_value = "table")]
-    #[arg(value_parser = output::among(&[Format::Table, Format::Json, Format::Yaml]))]
+    #[arg(value_parser = output::among(&[Format::Table, Format::Json, Format::Yaml, Format::Markdown]))]
     output: Format,
     #[command(flatten)]
     sources: Sources,

@@ -107,10 +107,10 @@ impl Timeline {
         if !lead.is_past_event() {
             // A stuck deletion counts from its delete, which is a step already.
             if *kind != FindingKind::StuckDeletion {
-                self.add(*since, Source::Verdict, format!("the {kind} of {object} is counted from here"));
+                self.add(*since, Source::Verdict, format!("{kind} began on {object}"));
             }
             if let Some(due) = history.due.filter(|due| since < due && *due <= now) {
-                self.add(due, Source::Verdict, format!("after {}, {object} became a {kind} finding", due - *since));
+                self.add(due, Source::Verdict, format!("after {}, {object} became a finding ({kind})", due - *since));
             }
         }
         let later = history.earlier_causes.iter().skip(1).map(|earlier| earlier.cause).chain([lead.cause]);

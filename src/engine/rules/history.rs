@@ -3,7 +3,6 @@
 //! Each piece is noted while the cluster's state still shows it. It says what happened, and never that this was the fix.
 
 use std::cmp::Reverse;
-use std::sync::Arc;
 
 use crate::engine::cluster::{Cluster, FinishedDeletion, Link, Object};
 use crate::model::{
@@ -43,6 +42,8 @@ pub fn begun(cluster: &Cluster, finding: &Finding, due: Time) -> History {
             history.background.extend(streak.cite_first(key));
             involve(&mut history, streak.workload.as_slice());
         }
+        // Whoever last set a quota's limits may have brought this about.
+        history.background.extend(cluster.objects().get(key).filter(|_| key.sets_limits()).and_then(cite_edit));
         if is_about_a_delete || *key != finding.object {
             let cascade = std::iter::successors(Delete::of(cluster, key), |delete| delete.led_to_by(cluster));
             history.background.extend(cascade.take(MAX_CASCADE).map(|delete| delete.request.cite_delete(delete.key)));
@@ -127,17 +128,28 @@ fn cite_end(cluster: &Cluster, FinishedDeletion { key, ended, .. }: &FinishedDel
 /// The latest request of each kind that made, edited or deleted an object.
 fn changes(cluster: &Cluster, key: &ObjectKey) -> Vec<Evidence> {
     let deleted = Delete::of(cluster, key).map(|delete| delete.request.cite_delete(key));
-    cluster.objects().get(key).into_iter().flat_map(edits).chain(deleted).collect()
+    let edited = match cluster.objects().get(key) {
+        Some(object) => edits(object),
+        None => {
+            let last_edit = finished(cluster, key).and_then(|finished| finished.last_edit.as_ref());
+            Vec::from_iter(last_edit.map(|edit| edit.cite(format!("changed {key}"))))
+        }
+    };
+    edited.into_iter().chain(deleted).collect()
 }
 
 fn edits(object: &Object) -> Vec<Evidence> {
     let (key, extras) = (&object.key, object.extras());
     let created = object.creation().map(|request| request.cite(format!("created {key}")));
     let scaled = extras.scaled_up.as_ref().map(|request| request.cite(format!("scaled {key} up from 0")));
-    let is_other = |edit: &&Arc<Request>| extras.scaled_up.as_ref().is_none_or(|scale| !scale.is(edit));
-    let limits = object.quota().map(|quota| format!(", whose limits are now {}", quota.hard)).unwrap_or_default();
-    let edited = extras.last_edit.as_ref().filter(is_other).map(|edit| edit.cite(format!("changed {key}{limits}")));
+    let edited = cite_edit(object).filter(|edit| scaled.as_ref().is_none_or(|scale| scale.at != edit.at));
     [created, scaled, edited].into_iter().flatten().collect()
+}
+
+fn cite_edit(object: &Object) -> Option<Evidence> {
+    let edit = object.extras().last_edit.as_ref()?;
+    let limits = object.quota().map(|quota| format!(", leaving its limits at {}", quota.hard)).unwrap_or_default();
+    Some(edit.cite(format!("changed {}{limits}", object.key)))
 }
 
 /// A webhook or an APIService is repaired through the workloads beside its Service.

@@ -87,6 +87,8 @@ pub struct FinishedDeletion {
     pub owner: Option<Uid>,
     #[serde(default)]
     pub release: Option<ObjectKey>,
+    #[serde(default)]
+    pub last_edit: Option<Request>,
 }
 
 #[derive(Default, Serialize, Deserialize)]

@@ -30,6 +30,7 @@ pub struct FinishedDeletion {
     /// Its first owner and its deployer. The delete of either may be what led to its own.
     pub owner: Option<Uid>,
     pub release: Option<ObjectKey>,
+    pub last_edit: Option<Arc<Request>>,
 }
 
 impl FinishedDeletion {
@@ -304,7 +305,8 @@ impl Cluster {
             None => ((ended.verb == Verb::Delete).then(|| ended.clone()), Vec::new()),
         };
         if self.finished_deletions.len() >= MAX_FINISHED_DELETIONS {
-            let is_unpinned = |old: &FinishedDeletion| self.pinned_names.as_ref().is_none_or(|names| !names.contains(&old.key.name));
+            let is_unpinned =
+                |old: &FinishedDeletion| self.pinned_names.as_ref().is_none_or(|names| !names.contains(&old.key.name));
             let oldest = self.finished_deletions.iter().position(is_unpinned);
             self.finished_deletions.remove(oldest.unwrap_or(0));
         }
@@ -318,6 +320,7 @@ impl Cluster {
             uid: object.uid,
             owner: object.owners.first().map(|owner| owner.uid),
             release: object.release().cloned(),
+            last_edit: object.extras().last_edit.clone(),
         };
         if let Some(occurrences) = &mut self.occurrences {
             occurrences.push(Occurrence::Finished(finished.clone()));
