@@ -4,7 +4,7 @@ use insta::assert_snapshot;
 use serde_json::json;
 
 use crate::support::objects::{CLEANUP, Object, widget};
-use crate::support::{Fixture, LONG, Log, THRESHOLDS, User, command, run, stuck_cart};
+use crate::support::{Fixture, LONG, Log, THRESHOLDS, User, command, run};
 
 const RESCUER: User = User { name: "rescuer@example.com", ..User::PERSON };
 
@@ -71,7 +71,11 @@ fn it_names_who_stopped_the_operator_and_who_brought_it_back() {
 
 #[test]
 fn it_names_who_forced_the_finalizer_off() {
-    let (mut log, cart) = stuck_cart();
+    let mut log = Log::new();
+    let cart = log.create(User::PERSON, widget("cart"));
+    log.set_finalizers(User::OPERATOR, &cart, &[CLEANUP]);
+    log.delete(User::PERSON, &cart);
+    log.wait(LONG);
     log.set_finalizers(RESCUER, &cart, &[]);
     log.wait(10);
     let text = markdown(&log);

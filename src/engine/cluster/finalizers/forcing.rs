@@ -45,8 +45,7 @@ impl Forcing {
             Self::Person => "a person did this, not a controller",
             Self::BuiltIn => "only Kubernetes' own controller should remove it",
             Self::Stranger => {
-                "this user has not been seen watching this kind or writing its status, as a controller \
-                               would"
+                "this user has not been seen watching this kind or writing its status, as a controller would"
             }
             Self::Script => "a script or a deployment tool did this, and another program manages the finalizer",
             Self::AnotherProgram => "another program manages the finalizer",
