@@ -101,7 +101,7 @@ fn judge(mut batch: Batch) {
         let (mut engine, mut watermark) = (Engine::new(&OPTIONS), Watermark::START);
         for observation in observations {
             let stored = rmp_serde::to_vec(&observation.save()).expect("an observation can be stored");
-            let saved = rmp_serde::from_slice(&stored).expect("and decoded");
+            let saved = crate::model::message_pack::read(&mut &stored[..]).expect("and decoded");
             engine.handle_from(&mut watermark, Observation::load(saved).expect("and loaded"));
         }
         engine.finish(None);

@@ -13,6 +13,7 @@ mod hold;
 mod interning;
 mod key;
 mod listing;
+pub mod message_pack;
 mod object_state;
 mod observation;
 mod preflight;

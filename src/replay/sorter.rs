@@ -9,7 +9,7 @@ use std::fs::File;
 use std::io::{self, BufRead, BufReader, BufWriter, Read, Seek, Write};
 use std::ops::Range;
 
-use crate::model::{Observation, Stored};
+use crate::model::{Observation, Stored, message_pack};
 
 const BUFFER_BYTES: usize = 16 << 20;
 /// This many runs of one size are merged into one of the next, which bounds the files that are open.
@@ -43,7 +43,7 @@ impl Sorter {
     pub fn drain(mut self, mut take: impl FnMut(Observation)) -> io::Result<()> {
         self.failure.take().map_or(Ok(()), Err)?;
         let mut decode = |_, mut bytes: &[u8]| {
-            let saved = rmp_serde::from_read(&mut bytes as &mut dyn io::Read).map_err(io::Error::other)?;
+            let saved = message_pack::read(&mut bytes).map_err(io::Error::other)?;
             Observation::load(saved).map(&mut take).map_err(io::Error::other)
         };
         if self.tiers.is_empty() {

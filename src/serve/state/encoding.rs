@@ -1,12 +1,10 @@
 //! The bytes of a snapshot and of a journal's frame. Each begins with a line that gives its format, except in format 1.
-//!
-//! All is decoded from a `dyn Read`. Each further type of reader adds a megabyte of code, and minutes to a build.
 
 use std::io::{self, BufRead, BufReader, BufWriter, Read, Seek, Write};
 
 use super::{FORMAT_VERSION, v1};
-use crate::model::Incompatible;
 use crate::model::schema::{JournalEntry, Record, Section};
+use crate::model::{Incompatible, message_pack};
 
 const BUFFER_BYTES: usize = 256 << 10;
 const HEADER_PREFIX: &str = "kubelimbo ";
@@ -76,7 +74,7 @@ pub fn decode(mut input: impl Read + Seek, state: &mut impl Snapshot) -> Result<
 }
 
 fn read_sections(plain: &mut dyn Read, state: &mut impl Snapshot) -> Result<(), Incompatible> {
-    let mut input = rmp_serde::Deserializer::new(plain);
+    let mut input = message_pack::Reader::new(plain);
     while let Some((name, version)) = serde::Deserialize::deserialize(&mut input).map_err(unreadable)? {
         let name: String = name;
         let in_section = |error| Incompatible(format!("section `{name}`, version {version}: {error}"));
@@ -94,7 +92,7 @@ pub fn decode_entries(
 ) -> Result<u64, Incompatible> {
     let read: fn(&mut dyn Read) -> Result<JournalEntry, Incompatible> = match read_format(&mut payload)? {
         1 => v1::read_entry,
-        2..=FORMAT_VERSION => |input| rmp_serde::from_read(input).map_err(unreadable),
+        2..=FORMAT_VERSION => |input| message_pack::read(input).map_err(unreadable),
         other => return Err(Incompatible::unknown("format", other)),
     };
     let plain = zstd::decode_all(payload).map_err(unreadable)?;

@@ -137,7 +137,7 @@ macro_rules! change {
 
             let stored = Earlier::Grant { user: "ann".into(), uses: 1 };
             let journal_and_snapshot = [rmp_serde::to_vec(&stored), rmp_serde::to_vec_named(&stored)];
-            let opens = journal_and_snapshot.iter().flatten().all(|bytes| rmp_serde::from_slice::<Later>(bytes).is_ok());
+            let opens = journal_and_snapshot.iter().flatten().all(|bytes| crate::model::message_pack::read::<Later>(&mut &bytes[..]).is_ok());
             assert_eq!(opens, $is_compatible);
         }
     };

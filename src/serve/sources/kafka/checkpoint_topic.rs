@@ -191,7 +191,7 @@ fn join(checkpoint: &Checkpoint) -> Vec<u8> {
 }
 
 fn split(mut bytes: &[u8]) -> Option<Checkpoint> {
-    let sizes: CheckpointIndex = rmp_serde::from_read(&mut bytes).ok()?;
+    let sizes: CheckpointIndex = crate::model::message_pack::read(&mut bytes).ok()?;
     sizes.into_iter().map(|(name, size)| Some((cluster_name(&name).ok()?, bytes.split_off(..size)?.to_vec()))).collect()
 }
 

@@ -39,13 +39,13 @@ use self::sources::*;
 use self::values::*;
 use self::worker::*;
 use super::encoding::unreadable;
-use crate::model::{Incompatible, schema};
+use crate::model::{Incompatible, message_pack, schema};
 
 /// Hands over a snapshot as records of the present format.
 pub fn read_snapshot(plain: &mut dyn Read, put: Put<'_>) -> Result<(), Incompatible> {
-    migrate::snapshot(rmp_serde::from_read(plain).map_err(unreadable)?, put)
+    migrate::snapshot(message_pack::read(plain).map_err(unreadable)?, put)
 }
 
 pub fn read_entry(input: &mut dyn Read) -> Result<schema::JournalEntry, Incompatible> {
-    rmp_serde::from_read(input).map(JournalEntry::migrate).map_err(unreadable)
+    message_pack::read(input).map(JournalEntry::migrate).map_err(unreadable)
 }

@@ -1,14 +1,13 @@
 //! A long list in a format 1 snapshot. That is one value, so nothing in it can be loaded until all of it is read.
 
 use std::fmt;
-use std::io::Read;
 use std::marker::PhantomData;
 
 use serde::de::{DeserializeOwned, Error, SeqAccess, Visitor};
 use serde::{Deserialize, Deserializer, Serialize};
 
 use super::Migrate;
-use crate::model::Incompatible;
+use crate::model::{Incompatible, message_pack};
 use crate::serve::state::encoding::unreadable;
 
 /// Each item is migrated and encoded again as it is read. As values, which share nothing, they would take several
@@ -22,7 +21,7 @@ impl<T: Migrate<To: DeserializeOwned>> Packed<T> {
     pub fn drain(self, mut take: impl FnMut(T::To) -> Result<(), Incompatible>) -> Result<(), Incompatible> {
         let mut rest = &self.bytes[..];
         while !rest.is_empty() {
-            take(rmp_serde::from_read(&mut rest as &mut dyn Read).map_err(unreadable)?)?;
+            take(message_pack::read(&mut rest).map_err(unreadable)?)?;
         }
         Ok(())
     }
