@@ -10,6 +10,7 @@ pub struct ServiceAccount<'a> {
 
 impl<'a> ServiceAccount<'a> {
     pub(super) const USER_PREFIX: &'static str = "system:serviceaccount:";
+    const GROUP_PREFIX: &'static str = "system:serviceaccounts:";
 
     /// This is `None` for a user who is no service account.
     pub fn of_user(user: &'a str) -> Option<Self> {
@@ -25,7 +26,12 @@ impl<'a> ServiceAccount<'a> {
 
     /// The group of all the service accounts in its namespace.
     pub fn group(self) -> String {
-        format!("system:serviceaccounts:{}", self.namespace)
+        [Self::GROUP_PREFIX, self.namespace].concat()
+    }
+
+    /// This is `None` for any name but that of such a group.
+    pub fn namespace_of_group(group: &str) -> Option<&str> {
+        group.strip_prefix(Self::GROUP_PREFIX)
     }
 
     pub fn key(self) -> ObjectKey {

@@ -58,20 +58,24 @@ impl Selector {
         let findings = query.open_findings().into_iter().chain(query.resolved_findings());
         let known = findings.flat_map(|finding| finding.roots.iter().chain([&finding.object]));
         let known = known.chain(query.known_keys()).chain(query.waiting_keys(&self.name));
-        let known = known.chain(pools.iter().map(|pool| &pool.object)).filter(|key| is_visible(key));
-        let near: BTreeSet<_> =
-            known.filter(|key| is_pool(key) || strsim::osa_distance(&key.name, &self.name) <= 2).collect();
+        let known: Vec<_> = known.chain(pools.iter().map(|pool| &pool.object)).collect();
+        let known = known.into_iter();
         let is_there = |key: &ObjectKey| namespace.is_none_or(|name| key.namespace.is_empty() || key.namespace == name);
-        let mut exact: Vec<_> = near.iter().filter(|key| is_pool(key) || self.names(key) && is_there(key)).collect();
+        let is_meant = |key: &&ObjectKey| is_pool(key) || self.names(key) && is_there(key);
+        let mut exact: BTreeSet<_> = known.clone().filter(is_meant).filter(|key| is_visible(key)).collect();
         // As in kubectl, `services` and `nodes` are the core group's, which has no name to be told apart by.
         if exact.iter().any(|key| key.resource.group.is_empty() && !is_pool(key)) {
             exact.retain(|key| key.resource.group.is_empty());
         }
-        match exact[..] {
+        match Vec::from_iter(exact.iter().copied())[..] {
             [key] => Ok(ObjectKey::clone(key)),
             [] => {
-                let mut near: Vec<_> =
-                    near.iter().filter(|key| key.name == self.name || self.names_kind(&key.resource)).collect();
+                let is_near = |key: &&ObjectKey| {
+                    key.name == self.name
+                        || strsim::osa_distance(&key.name, &self.name) <= 2 && self.names_kind(&key.resource)
+                };
+                let near: BTreeSet<_> = known.filter(is_near).filter(|key| is_visible(key)).collect();
+                let mut near = Vec::from_iter(near);
                 near.sort_by_key(|key| key.name != self.name);
                 let place = namespace.map_or_else(String::new, |name| format!(" in namespace {name}"));
                 let hint = if near.is_empty() { String::new() } else { format!("; it has {}", list(near)) };

@@ -1,11 +1,20 @@
 //! What a snapshot shows of controllers, in place of the requests that a log would show.
 
-use std::collections::{BTreeMap, BTreeSet};
-use std::sync::Arc;
+mod access;
+mod memos;
+mod workloads;
 
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::{Arc, OnceLock};
+
+use self::access::Access;
+use self::memos::Memos;
+pub use self::memos::{Shortlist, Vacancy};
+pub use self::workloads::Place;
+use self::workloads::Workloads;
 use super::Object;
 use super::apply::listings::reading;
-use crate::model::snapshot::{AccessRule, Binding, HeldLease, Note, Omission, Warning, Workload};
+use crate::model::snapshot::{HeldLease, Note, Omission, Warning};
 use crate::model::{BlindSpot, Listing, Map, ObjectKey, Request, Resource, ServiceAccount, Tag, Text, Tie, Time, Uid};
 use crate::products::copies_finalizers;
 
@@ -19,7 +28,7 @@ pub struct Survey {
     /// The Services that have a ready endpoint.
     pub reachable: BTreeSet<ObjectKey>,
     /// Each has the time of its creation.
-    pub jobs: Vec<(ObjectKey, Time)>,
+    pub jobs: Map<ObjectKey, Time>,
     /// The workloads that have left traces, and are not in the snapshot themselves.
     pub departed: BTreeMap<ObjectKey, Traces>,
     /// Each API group, with a namespace that its operator was installed in.
@@ -30,18 +39,21 @@ pub struct Survey {
     pub balanced: BTreeSet<Uid>,
     /// What a live cluster did not show.
     pub omissions: Vec<Omission>,
-    /// Each has its user name.
-    pub workloads: Vec<(Text, Workload)>,
-    pub roles: Map<ObjectKey, Vec<AccessRule>>,
-    /// These are by subject.
-    pub bindings: Map<Text, Vec<Arc<Binding>>>,
+    pub workloads: Workloads,
+    pub access: Access,
+    pub memos: Memos,
     /// The programs that `managedFields` has for a finalizer on any object of a resource.
     pub managers: Map<(Resource, Text), BTreeSet<Text>>,
     /// Who a watch has seen to serve each finalizer, by resource, finalizer and namespace.
     pub ties: BTreeMap<(Resource, Text, Text), Tie>,
+    /// By their namespace, and the digest of each name that they are named after.
+    jobs_by_stem: OnceLock<Map<(Text, Uid), Vec<ObjectKey>>>,
     warnings: Map<Uid, Vec<Warning>>,
     /// Each has its last renewal, to cite.
     leases: Vec<(HeldLease, Arc<Request>)>,
+    /// Their places, by the pod that holds each. client-go names a holder after its host, which is the pod.
+    leases_by_pod: Map<Text, Vec<usize>>,
+    leases_by_key: Map<ObjectKey, usize>,
 }
 
 /// What outlasts a workload.
@@ -88,13 +100,12 @@ impl Survey {
 
     /// A Lease may be in another namespace than its holder, and an account may be that of a workload with another name.
     fn forget_traces_of_the_living(&mut self) {
-        let keys: BTreeSet<_> = self.workloads.iter().map(|(_, workload)| &workload.key).collect();
-        let names: BTreeSet<_> = keys.iter().map(|key| &key.name).collect();
-        let users: BTreeSet<_> = self.workloads.iter().map(|(user, _)| user.as_str()).collect();
+        let keys: foldhash::HashSet<_> = self.workloads.iter().map(|(_, workload)| &workload.key).collect();
+        let names: foldhash::HashSet<_> = keys.iter().map(|key| &key.name).collect();
         self.departed.retain(|key, traces| {
             let account = ServiceAccount { namespace: &key.namespace, name: &key.name }.user();
             traces.lease.take_if(|_| traces.event.is_none() && names.contains(&key.name));
-            traces.binding.take_if(|_| users.contains(account.as_str()));
+            traces.binding.take_if(|_| !self.workloads.running_as(&account).is_empty());
             !keys.contains(key) && (traces.event.is_some() || traces.lease.is_some() || traces.binding.is_some())
         });
     }
@@ -107,31 +118,49 @@ impl Survey {
         object.uid.and_then(|uid| self.warnings.get(&uid)).map_or(&[], Vec::as_slice)
     }
 
-    /// The last renewal of the Leases that pass `test`, if every one has run out.
-    pub fn lapsed(&self, test: impl Fn(&HeldLease) -> bool) -> Option<&Arc<Request>> {
-        let held = self.leases.iter().filter(|(lease, _)| test(lease));
+    /// The Jobs beside the object that are [named after](ObjectKey::is_named_after) it, in no order.
+    pub fn jobs_named_after(&self, key: &ObjectKey) -> &[ObjectKey] {
+        let by_stem = self.jobs_by_stem.get_or_init(|| {
+            let mut by_stem: Map<_, Vec<_>> = Map::default();
+            for job in self.jobs.keys() {
+                for stem in job.stems() {
+                    by_stem.entry((job.namespace.clone(), Uid::of(stem))).or_default().push(job.clone());
+                }
+            }
+            by_stem
+        });
+        by_stem.get(&(key.namespace.clone(), Uid::of(&key.name))).map_or(&[], Vec::as_slice)
+    }
+
+    /// The last renewal of a Lease, if it has run out.
+    pub fn lapsed(&self, lease: &ObjectKey) -> Option<&Arc<Request>> {
+        self.lapsed_among(self.leases_by_key.get(lease).into_iter())
+    }
+
+    /// The last renewal of the Leases that these pods hold, if every one has run out.
+    pub fn lapsed_of_pods<'a>(&self, pods: impl Iterator<Item = &'a Object>) -> Option<&Arc<Request>> {
+        self.lapsed_among(pods.filter_map(|pod| self.leases_by_pod.get(&pod.key.name)).flatten())
+    }
+
+    fn lapsed_among<'a>(&'a self, places: impl Iterator<Item = &'a usize>) -> Option<&'a Arc<Request>> {
+        let held = places.map(|place| &self.leases[*place]);
         let (lease, renewal) = held.max_by_key(|(lease, _)| (!lease.is_expired, lease.renewed))?;
         lease.is_expired.then_some(renewal)
     }
 
     fn note(&mut self, note: Note) {
         match note {
-            Note::Workload(workload) => {
-                let account = ServiceAccount { namespace: &workload.key.namespace, name: &workload.service_account };
-                self.workloads.push((account.user().into(), workload));
-            }
-            Note::Role(key, rules) => drop(self.roles.insert(key, rules)),
-            Note::Binding(binding) => {
-                let binding = Arc::new(binding);
-                for subject in &binding.subjects {
-                    self.bindings.entry(subject.clone()).or_default().push(binding.clone());
-                }
-            }
+            Note::Workload(workload) => self.workloads.add(workload),
+            Note::Role(key, rules) => self.access.add_role(key, rules),
+            Note::Binding(binding) => self.access.add_binding(binding),
             Note::Lease(lease) => {
                 if let Some(workload) = deployment_of(&lease) {
                     self.departed.entry(workload).or_default().lease = Some((lease.key.clone(), lease.renewed));
                 }
-                let renewal = reading(lease.renewed);
+                let (renewal, place) = (reading(lease.renewed), self.leases.len());
+                let pod = lease.holder.split('_').next().unwrap_or_default();
+                self.leases_by_pod.entry(pod.into()).or_default().push(place);
+                self.leases_by_key.insert(lease.key.clone(), place);
                 self.leases.push((lease, renewal));
             }
             Note::Warning(warning) => self.warnings.entry(warning.about).or_default().push(warning),
@@ -147,7 +176,7 @@ impl Survey {
             Note::Tie(tie) => self.add_tie(tie),
             // Each has been put with its quota.
             Note::Refusal(..) => {}
-            Note::JobCreated(job, at) => self.jobs.push((job, at)),
+            Note::JobCreated(job, at) => drop(self.jobs.insert(job, at)),
         }
     }
 }

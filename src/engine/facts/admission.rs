@@ -129,8 +129,11 @@ pub struct Denial<'a> {
 pub fn denials<'a>(plan: &Plan<'a>) -> Vec<Denial<'a>> {
     let (cluster, kinds): (_, BTreeSet<_>) =
         (plan.cluster(), plan.objects().map(|object| &object.key.resource).collect());
-    let mut found = Vec::new();
-    for object in kinds.into_iter().flat_map(|kind| cluster.objects().all_of_kind(kind)) {
+    let may_have_one = |object: &&Object| object.deletion.is_some() || !object.extras().failures.is_empty();
+    let objects = cluster.objects().iter().filter(may_have_one).filter(|object| kinds.contains(&object.key.resource));
+    let (mut objects, mut found) = (Vec::from_iter(objects), Vec::new());
+    objects.sort_by_key(|object| &object.key);
+    for object in objects {
         found.extend(object.extras().failures.iter().map(|FailedRequest { request, error }| Denial {
             reason: &error.reason,
             target: &error.target,

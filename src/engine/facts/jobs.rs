@@ -2,8 +2,8 @@
 
 use super::plan::Plan;
 use super::{Basis, HeldObject, Truth, controllers, permissions, sight};
-use crate::engine::cluster::{CleanupJob, Cluster, KnownCleanup, Object, Survey};
-use crate::model::{Charge, DeleteHook, Deployer, Detail, Evidence, Hook, JobOutcome, ObjectKey, Text};
+use crate::engine::cluster::{CleanupJob, Cluster, KnownCleanup, Link, Object, Survey};
+use crate::model::{Charge, DeleteHook, Deployer, Detail, Evidence, Hook, JobOutcome, ObjectKey, Resource, Text};
 use crate::products::{self, DeployerKind};
 
 /// A clean-up Job that has been started since the delete, and has not succeeded.
@@ -74,8 +74,15 @@ pub(super) fn latest_listed<'a>(held: &HeldObject<'a>, survey: &Survey) -> Optio
             || (is_hook && job.release().map_or(is_in_its_namespace, |release| release == held.key))
             || (is_named && job.key.namespace == held.key.namespace)
     };
-    let new = survey.jobs.iter().filter(|(_, created)| *created >= held.deletion.requested_at());
-    let jobs = new.filter_map(|(key, created)| Some((held.cluster.objects().get(key).filter(is_its)?, created)));
+    let objects = held.cluster.objects();
+    let owned = held.object.uid.into_iter().flat_map(|uid| objects.linked(&Link::OwnedBy(uid)));
+    let labelled = objects.linked(&Link::ReleasedBy(held.key.clone()));
+    let beside = survey.jobs_named_after(held.key).iter().filter_map(|job| objects.get(job));
+    // Only a tenant's hook is known by its name alone, wherever it runs.
+    let anywhere = held.object.declaration().into_iter().flat_map(|_| objects.all_of_kind(&Resource::JOBS));
+    let jobs = owned.chain(labelled).chain(beside).chain(anywhere).filter(is_its);
+    let jobs = jobs.filter_map(|job| Some((job, survey.jobs.get(&job.key)?)));
+    let jobs = jobs.filter(|(_, created)| **created >= held.deletion.requested_at());
     jobs.max_by_key(|(job, created)| (**created, &job.key)).map(|(job, _)| job)
 }
 

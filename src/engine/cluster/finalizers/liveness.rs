@@ -137,7 +137,7 @@ impl Cluster {
     pub fn controller_manager_liveness(&self, since: Time) -> Liveness<'_> {
         if let (Some(_), Some(survey)) = (&self.watch, &self.survey) {
             let key = Resource::LEASES.named("kube-system", "kube-controller-manager");
-            return match (survey.lapsed(|lease| lease.key == key), self.objects.get(&key)) {
+            return match (survey.lapsed(&key), self.objects.get(&key)) {
                 (Some(last_renewal), _) => Liveness::Absent(Absence::NotLeading { last_renewal }),
                 (None, Some(_)) => Liveness::Alive(SignOfLife::Request),
                 (None, None) => Liveness::Unknown,

@@ -37,9 +37,10 @@ impl Members {
         self.all.range(first..=last)
     }
 
-    pub fn insert(&mut self, key: &ObjectKey) {
-        self.all.insert(key.clone());
+    /// Says whether the key is new.
+    pub fn insert(&mut self, key: &ObjectKey) -> bool {
         self.shortcut(key).map(|keys| keys.insert(key.clone()));
+        self.all.insert(key.clone())
     }
 
     pub fn remove(&mut self, key: &ObjectKey) {

@@ -21,7 +21,9 @@ use self::with_finalizers::{Filing, ObjectsWithFinalizers};
 use super::deletions::cleanup_jobs;
 use super::quota::usage::{NamespaceUsage, ObjectCharge};
 use super::{KnownCleanup, Object};
-use crate::model::{AdmissionState, Map, ObjectKey, Pod, Reference, Request, Resource, Text, Time, Uid, quota_systems};
+use crate::model::{
+    AdmissionState, DeletionRole, Map, ObjectKey, Pod, Reference, Request, Resource, Text, Time, Uid, quota_systems,
+};
 
 const MAX_KINDS: usize = 5_000;
 
@@ -29,6 +31,8 @@ const MAX_KINDS: usize = 5_000;
 pub struct Objects {
     all: Map<ObjectKey, Box<Object>>,
     namespaces: Map<Text, NamespaceState>,
+    /// How many objects of each kind each namespace has, if it has any.
+    spread: Map<Resource, Map<Text, usize>>,
     links: Map<Link, BTreeSet<ObjectKey>>,
     pub with_finalizers: ObjectsWithFinalizers,
     /// The resource behind each group and kind that has been seen.
@@ -65,6 +69,8 @@ pub enum Link {
     ReleasedBy(ObjectKey),
     /// Objects that keep this one in use.
     Uses(Uid),
+    /// Bindings, by the digests of a subject and of their namespace, which is empty for a ClusterRoleBinding.
+    Binds(Uid, Uid),
     /// The terminating object with this UID.
     Deleting(Uid),
     /// Every terminating object.
@@ -129,6 +135,10 @@ impl IndexEntries {
         if let Some(relations) = object.relations() {
             relations.release.iter().for_each(|release| links.push(Link::ReleasedBy(release.clone())));
             relations.uses.iter().for_each(|used| links.push(Link::Uses(*used)));
+            if let Some(DeletionRole::Binding { subjects }) = relations.role.as_deref() {
+                let namespace = Uid::of(&object.key.namespace);
+                links.extend(subjects.iter().map(|subject| Link::Binds(*subject, namespace)));
+            }
         }
         if let Some(deletion) = &object.deletion {
             links.extend(object.uid.map(Link::Deleting).into_iter().chain([Link::Terminating]));
@@ -144,6 +154,13 @@ impl IndexEntries {
         }
         (self.entry, self.filing) = (Some(ObjectCharge::of(object)), Filing::of(object));
     }
+}
+
+/// The links that `others` lacks. Most objects have a few, but a binding has one for each of perhaps thousands of subjects.
+fn difference<'a>(links: &'a [Link], others: &'a [Link]) -> impl Iterator<Item = &'a Link> {
+    const FEW: usize = 32;
+    let many = (others.len() > FEW).then(|| foldhash::HashSet::from_iter(others));
+    links.iter().filter(move |link| !many.as_ref().map_or_else(|| others.contains(link), |many| many.contains(link)))
 }
 
 impl Objects {
@@ -194,9 +211,10 @@ impl Objects {
         self.namespace_state(namespace).map(of_kind).unwrap_or_default()
     }
 
-    /// Across namespaces, so it costs time in proportion to their number.
+    /// They come in the order of their keys.
     pub fn all_of_kind(&self, resource: &Resource) -> Vec<&Object> {
-        let mut found: Vec<_> = self.namespaces.keys().flat_map(|name| self.members_of_kind(name, resource)).collect();
+        let namespaces = self.spread.get(resource).into_iter().flat_map(Map::keys);
+        let mut found: Vec<_> = namespaces.flat_map(|name| self.members_of_kind(name, resource)).collect();
         found.sort_by_key(|object| &object.key);
         found
     }
@@ -256,7 +274,7 @@ impl Objects {
 
     pub fn insert(&mut self, object: Object) {
         let (key, after) = (object.key.clone(), IndexEntries::of(&object));
-        self.namespaces.entry(key.namespace.clone()).or_default().members.insert(&key);
+        self.add_member(&key);
         let before = self.all.insert(key.clone(), Box::new(object)).map(|old| IndexEntries::of(&old));
         self.reindex(&key, &before.unwrap_or_default(), &after);
     }
@@ -284,9 +302,7 @@ impl Objects {
     pub fn remove(&mut self, key: &ObjectKey) -> Option<Object> {
         let object = *self.all.remove(key)?;
         self.reindex(key, &IndexEntries::of(&object), &IndexEntries::default());
-        if let Some(namespace_state) = self.namespaces.get_mut(&key.namespace) {
-            namespace_state.members.remove(key);
-        }
+        self.remove_member(key);
         if let Some(pod) = object.pod() {
             let unmounted = Some(pod.finished.unwrap_or(self.now()));
             for claim in &pod.claims {
@@ -341,8 +357,28 @@ impl Objects {
         std::mem::take(&mut self.changes)
     }
 
+    fn add_member(&mut self, key: &ObjectKey) {
+        if self.open_namespace(&key.namespace).members.insert(key) {
+            *self.spread.entry(key.resource.clone()).or_default().entry(key.namespace.clone()).or_default() += 1;
+        }
+    }
+
+    fn remove_member(&mut self, key: &ObjectKey) {
+        if let Some(namespace_state) = self.namespaces.get_mut(&key.namespace) {
+            namespace_state.members.remove(key);
+        }
+        let Some(counts) = self.spread.get_mut(&key.resource) else { return };
+        match counts.get_mut(&key.namespace) {
+            Some(count) if *count > 1 => *count -= 1,
+            _ => drop(counts.remove(&key.namespace)),
+        }
+        if counts.is_empty() {
+            self.spread.remove(&key.resource);
+        }
+    }
+
     fn relink(&mut self, key: &ObjectKey, before: &[Link], after: &[Link], uncounted_since: Option<Time>) {
-        for link in before.iter().filter(|link| !after.contains(link)) {
+        for link in difference(before, after) {
             if self.links.get_mut(link).is_some_and(|keys| keys.remove(key) && keys.is_empty()) {
                 self.links.remove(link);
             }
@@ -355,7 +391,7 @@ impl Objects {
                 });
             }
         }
-        for link in after.iter().filter(|link| !before.contains(link)) {
+        for link in difference(after, before) {
             // A pod may be put in its group after it is made, and the group is then no longer empty.
             if matches!(link, Link::InPodGroup(_)) {
                 self.touch_namespace(&key.namespace);

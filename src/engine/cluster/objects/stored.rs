@@ -59,8 +59,18 @@ stored! { struct Changes { objects, namespaces } }
 
 impl Objects {
     pub fn save(&self, put: &mut dyn FnMut(Record)) {
-        let Self { all, namespaces, links: _, with_finalizers: _, kinds, departures, known_cleanups, changes, now } =
-            self;
+        let Self {
+            all,
+            namespaces,
+            spread: _,
+            links: _,
+            with_finalizers: _,
+            kinds,
+            departures,
+            known_cleanups,
+            changes,
+            now,
+        } = self;
         put(Record::Inventory(schema::Inventory {
             kinds: kinds.save(),
             departures: departures.save(),
@@ -104,9 +114,8 @@ impl Objects {
         let mut object = Box::<Object>::load(saved)?;
         self.share_again(&mut object);
         let (key, IndexEntries { entry, links, filing, .. }) = (object.key.clone(), IndexEntries::of(&object));
-        let namespace = self.open_namespace(&key.namespace);
-        namespace.members.insert(&key);
-        namespace.usage.replace(&key.resource, None, entry.as_ref());
+        self.add_member(&key);
+        self.open_namespace(&key.namespace).usage.replace(&key.resource, None, entry.as_ref());
         self.relink(&key, &[], &links, None);
         self.with_finalizers.refile(&key, Filing::default(), filing);
         self.all.insert(key, object);

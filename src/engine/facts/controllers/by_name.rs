@@ -5,19 +5,20 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use super::departed::{self, Departed};
-use crate::engine::cluster::{Cluster, Finalizer, FinalizerController, Link, Object, Survey};
+use super::shortlist;
+use crate::engine::cluster::{Cluster, Finalizer, FinalizerController, Link, Object, Place, Shortlist, Survey};
 use crate::engine::facts::permissions::{self, Permission};
 use crate::engine::facts::{HeldObject, PendingFinalizer, sight};
 use crate::model::snapshot::Workload;
 use crate::model::{ObjectKey, Request, Resource, ServiceAccount, Text};
-use crate::products::{copies_finalizers, is_common_name};
+use crate::products::{KnownFinalizer, copies_finalizers, is_common_name};
 
 const WORKLOADS: [Resource; 4] =
     [Resource::PODS, Resource::DEPLOYMENTS, Resource::STATEFUL_SETS, Resource::DAEMON_SETS];
 
 /// How well a workload fits a finalizer. An earlier field outweighs all later ones.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-struct Fit {
+pub(super) struct Fit {
     may_update_the_object: bool,
     /// Its name or its account is one that the finalizer's controller is known to have.
     is_identified: bool,
@@ -40,8 +41,9 @@ pub(super) fn likeliest(
         return Vec::new();
     }
     let search = Search::new(cluster, survey, object, finalizer);
-    let mut fitting = search.best(|user, workload| search.reaches(user, workload));
-    let departed = departed::controller(cluster, survey, search.key, finalizer, &search.managers, search.stem);
+    let shortlist = shortlist::of(&search);
+    let mut fitting = search.best_in_reach(&shortlist, shortlist::for_object(&shortlist, search.key));
+    let departed = departed::controller(&search, &shortlist);
     if let Some(gone) = departed.filter(|gone| fitting.iter().all(|living| living.yields_to(gone, search.stem))) {
         let user = departed::account_of(gone.workload).user().into();
         return vec![FinalizerController { user, workload: Some(gone.workload.clone()), only_in: None }];
@@ -55,10 +57,10 @@ pub(super) fn likeliest(
     fitting.into_iter().map(controller).collect()
 }
 
-struct Candidate<'a> {
+pub(super) struct Candidate<'a> {
     fit: Fit,
     user: &'a Text,
-    workload: &'a Workload,
+    pub workload: &'a Workload,
 }
 
 impl Candidate<'_> {
@@ -75,29 +77,28 @@ impl Candidate<'_> {
 }
 
 /// The search for one finalizer's controller among a snapshot's workloads.
-struct Search<'a> {
-    cluster: &'a Cluster,
-    survey: &'a Survey,
-    key: &'a ObjectKey,
-    finalizer: &'a Finalizer,
-    managers: Vec<&'a Text>,
+pub(super) struct Search<'a> {
+    pub cluster: &'a Cluster,
+    pub survey: &'a Survey,
+    pub key: &'a ObjectKey,
+    pub finalizer: &'a Finalizer,
+    pub known: Option<&'static KnownFinalizer>,
+    pub managers: Vec<&'a Text>,
     /// The name of the program that added the finalizer, without a last word such as `server`.
-    stem: Option<&'a str>,
-    homes: BTreeSet<&'a str>,
+    pub stem: Option<&'a str>,
 }
 
 impl<'a> Search<'a> {
-    fn new(cluster: &'a Cluster, survey: &'a Survey, object: &'a Object, finalizer: &'a Finalizer) -> Self {
-        let key = &object.key;
+    pub fn new(cluster: &'a Cluster, survey: &'a Survey, object: &'a Object, finalizer: &'a Finalizer) -> Self {
+        let (key, known) = (&object.key, finalizer.known(&object.key));
         // Whoever creates a Service may give it a finalizer that is another's to remove.
-        let is_given = finalizer.known(key).is_some_and(|known| known.added_by.is_some() || key.resource.is_built_in());
+        let is_given = known.is_some_and(|known| known.added_by.is_some() || key.resource.is_built_in());
         let managers = if is_given { Vec::new() } else { managers_of(survey, object, &finalizer.name) };
-        let is_its_controller = |program: &&Text| {
-            managers.contains(program) || finalizer.known(key).is_some_and(|known| known.is_controller("", program))
-        };
+        let is_its_controller =
+            |program: &&Text| managers.contains(program) || known.is_some_and(|known| known.is_controller("", program));
         let adder = object.field_manager(&finalizer.name).filter(is_its_controller);
         let stem = adder.and_then(|program| stem_of(program));
-        Self { cluster, survey, key, finalizer, managers, stem, homes: departed::homes(survey, key, finalizer) }
+        Self { cluster, survey, key, finalizer, known, managers, stem }
     }
 
     /// An instance that serves other namespaces is not this object's.
@@ -106,20 +107,29 @@ impl<'a> Search<'a> {
         (is_allowed && watches(workload, self.key)) || (workload.key.namespace == self.key.namespace && !is_allowed)
     }
 
-    /// All that fit best, of those that pass `test`.
-    fn best(&self, test: impl Fn(&str, &Workload) -> bool) -> Vec<Candidate<'a>> {
-        let all = self.survey.workloads.iter();
-        let fitting =
-            all.filter_map(|(user, workload)| Some(Candidate { fit: self.fit(user, workload)?, user, workload }));
-        let mut fitting: Vec<_> = fitting.filter(|living| test(living.user, living.workload)).collect();
+    /// All that fit best, of those among `places` that serve the object's namespace.
+    pub fn best_in_reach(&self, shortlist: &Shortlist, places: impl Iterator<Item = Place>) -> Vec<Candidate<'a>> {
+        let reaches = |place: &Place| {
+            let (user, workload) = self.survey.workloads.at(*place);
+            self.reaches(user, workload)
+        };
+        self.best(shortlist, places.filter(reaches))
+    }
+
+    pub fn best(&self, shortlist: &Shortlist, places: impl Iterator<Item = Place>) -> Vec<Candidate<'a>> {
+        let candidate = |(user, workload): (&'a Text, &'a Workload)| {
+            Some(Candidate { fit: self.fit(user, workload, &shortlist.homes)?, user, workload })
+        };
+        let mut fitting: Vec<_> = places.map(|place| self.survey.workloads.at(place)).filter_map(candidate).collect();
         let best = fitting.iter().map(|living| living.fit).max();
         fitting.retain(|living| Some(living.fit) == best);
         fitting
     }
 
-    fn fit(&self, user: &str, workload: &Workload) -> Option<Fit> {
-        let Self { survey, key, managers, .. } = self;
-        let (known, permission) = (self.finalizer.known(key), permissions::to_update(survey, user, key));
+    /// A new way to fit needs a way onto the [`shortlist`] too.
+    pub fn fit(&self, user: &str, workload: &Workload, homes: &BTreeSet<Text>) -> Option<Fit> {
+        let Self { survey, key, known, managers, .. } = self;
+        let permission = permissions::to_update(survey, user, key);
         let is_its_name =
             |name: &Text| managers.contains(&name) || known.is_some_and(|known| known.is_controller("", name));
         // Part of a name is too little without the permission.
@@ -129,8 +139,8 @@ impl<'a> Search<'a> {
         let shares_name = workload.names.iter().any(|name| managers.contains(&name));
         // A project's other controllers may update all of a group, and are all called `manager` too.
         let is_at_home = || {
-            self.homes.is_empty()
-                || self.homes.contains(workload.key.namespace.as_str())
+            homes.is_empty()
+                || homes.contains(workload.key.namespace.as_str())
                 || permissions::names_kind(survey, user, &key.resource)
         };
         let fit = Fit {
@@ -197,7 +207,9 @@ pub fn unserved<'a>(held: &HeldObject<'a>, pending: &PendingFinalizer<'a>) -> Op
     if !has_every_workload || !permissions::are_all_listed(cluster) || may_be_hidden || is_served {
         return None;
     }
-    if let [only] = &Search::new(cluster, survey, held.object, pending.finalizer).best(|_, _| true)[..] {
+    let search = Search::new(cluster, survey, held.object, pending.finalizer);
+    let shortlist = shortlist::of(&search);
+    if let [only] = &search.best(&shortlist, shortlist.all.iter().copied())[..] {
         let is_allowed = only.fit.may_update_the_object;
         return Some(if is_allowed {
             Unserved::WatchesElsewhere(only.workload)
@@ -227,9 +239,9 @@ pub fn controller_namespaces(cluster: &Cluster, object: &Object) -> BTreeSet<Tex
         let controllers = likeliest(cluster, survey, object, finalizer);
         let accounts = controllers.iter().filter_map(|controller| ServiceAccount::of_user(&controller.user));
         namespaces.extend(accounts.map(|account| Text::new(account.namespace)));
-        namespaces.extend(departed::homes(survey, &object.key, finalizer).into_iter().map(Text::new));
+        namespaces.extend(departed::homes(survey, &object.key, finalizer));
         if controllers.is_empty() {
-            namespaces.extend(permissions::homes_of_updaters(survey, &object.key).into_iter().map(Text::new));
+            namespaces.extend(permissions::homes_of_updaters(survey, &object.key));
         }
     }
     namespaces
@@ -237,14 +249,11 @@ pub fn controller_namespaces(cluster: &Cluster, object: &Object) -> BTreeSet<Tex
 
 /// Whether a workload, or one of its containers, images or commands, has this name.
 pub fn is_name_of(survey: &Survey, key: &ObjectKey, name: &Text) -> bool {
-    survey.workloads.iter().any(|(_, workload)| workload.key == *key && workload.names.contains(name))
+    survey.workloads.named(name).iter().any(|place| survey.workloads.at(*place).1.key == *key)
 }
 
-/// client-go names a Lease's holder after its host, which is the pod.
 pub(super) fn lapsed_lease_of<'a>(cluster: &'a Cluster, workload: &ObjectKey) -> Option<&'a Arc<Request>> {
-    let survey = cluster.survey()?;
-    let pods: Vec<_> = cluster.objects().linked(&Link::PartOf(workload.clone())).collect();
-    survey.lapsed(|lease| pods.iter().any(|pod| lease.holder.split('_').next() == Some(&pod.key.name)))
+    cluster.survey()?.lapsed_of_pods(cluster.objects().linked(&Link::PartOf(workload.clone())))
 }
 
 /// The programs that added this finalizer to the object, or else to others of its kind.
@@ -257,7 +266,9 @@ fn managers_of<'a>(survey: &'a Survey, object: &'a Object, finalizer: &Text) -> 
 
 /// Whether any workload could be the program of this name, or is meant to update such objects.
 fn has_candidate(survey: &Survey, program: Option<&Text>, key: &ObjectKey) -> bool {
-    let mut watching = survey.workloads.iter().filter(|(_, workload)| watches(workload, key));
+    let updaters = permissions::updaters(survey, key);
+    let places = updaters.iter().flat_map(|subject| permissions::workloads_of(survey, subject));
+    let mut watching = places.map(|place| survey.workloads.at(place)).filter(|(_, workload)| watches(workload, key));
     watching.any(|(user, workload)| match permissions::to_update(survey, user, key) {
         Permission::Specific => !key.resource.is_built_in(),
         Permission::General => program.is_some_and(|program| is_common_name(program) || is_alike(workload, program)),

@@ -2,11 +2,12 @@
 //!
 //! Events, a Lease and cluster-wide bindings still name its workload. Its CRDs and webhooks still name its namespace.
 
+use std::cell::OnceCell;
 use std::cmp::Reverse;
 use std::collections::BTreeSet;
 
-use super::by_name::is_named_after;
-use crate::engine::cluster::{Cluster, Finalizer, Survey, Traces};
+use super::by_name::{Search, is_named_after};
+use crate::engine::cluster::{Cluster, Finalizer, Shortlist, Survey, Traces};
 use crate::engine::facts::permissions::{self, Permission};
 use crate::engine::facts::sight;
 use crate::model::{Evidence, ObjectKey, Resource, ServiceAccount, Text, Time};
@@ -37,23 +38,52 @@ struct Fit {
     names_the_group: bool,
 }
 
-/// The one workload that has gone and is the likeliest to have removed this finalizer. `programs` have added it.
-pub(super) fn controller<'a>(
-    cluster: &Cluster,
-    survey: &'a Survey,
-    key: &ObjectKey,
-    finalizer: &Finalizer,
-    programs: &[&Text],
-    stem: Option<&str>,
-) -> Option<Departed<'a>> {
-    let mut gone = survey.departed.iter().filter(|(workload, traces)| has_gone(cluster, workload, traces)).peekable();
-    gone.peek()?;
-    let (project, known) = (project_of(key, finalizer), finalizer.known(key));
-    let (homes, updaters) = (homes(survey, key, finalizer), permissions::homes_of_updaters(survey, key));
-    let programs = || programs.iter().filter(|program| !is_common_name(program));
-    let fitting = gone.filter_map(|(workload, traces)| {
-        let (name, namespace, user) =
-            (workload.name.as_str(), workload.namespace.as_str(), account_of(workload).user());
+/// The one workload that has gone and is the likeliest to have removed the finalizer.
+pub(super) fn controller<'a>(search: &Search<'_>, shortlist: &'a Shortlist) -> Option<Departed<'a>> {
+    let (survey, key, updaters) = (search.survey, search.key, OnceCell::new());
+    let fitting = shortlist.departed.iter().filter_map(|workload| {
+        let traces = survey.departed.get(workload).filter(|traces| has_gone(search.cluster, workload, traces))?;
+        let Clues { fit, is_catalogued, had_the_role, looks_the_part } = Clues::of(search, workload, traces);
+        let namespace = workload.namespace.as_str();
+        let is_home = shortlist.homes.contains(namespace);
+        let is_near = || {
+            is_home
+                || fit.is_beside_the_object
+                || updaters.get_or_init(|| permissions::homes_of_updaters(survey, key)).contains(namespace)
+        };
+        // Several installations may serve one of Kubernetes' own kinds, as storage drivers do.
+        let is_only_one = !key.resource.is_built_in() || is_home || fit.is_beside_the_object;
+        let is_identified = (is_catalogued && is_only_one) || fit.has_projects_lease || (fit.is_alike && is_near());
+        let stands_out =
+            is_home && looks_the_part && !CROWDED.contains(&namespace) && !has_updater_in(survey, namespace, key);
+        (is_identified || had_the_role || stands_out).then_some((fit, Departed { workload, is_identified }))
+    });
+    the_best(fitting.collect())
+}
+
+/// The workloads with traces that [`controller`] could pick for any object of the kind, once they have gone.
+pub(super) fn shortlist(search: &Search<'_>, homes: &BTreeSet<Text>) -> Vec<ObjectKey> {
+    let may_fit = |(workload, traces): &(&ObjectKey, &Traces)| {
+        let Clues { fit, is_catalogued, had_the_role, looks_the_part } = Clues::of(search, workload, traces);
+        let may_stand_out = looks_the_part && homes.contains(&workload.namespace);
+        is_catalogued || fit.has_projects_lease || fit.is_alike || had_the_role || may_stand_out
+    };
+    search.survey.departed.iter().filter(may_fit).map(|(workload, _)| workload.clone()).collect()
+}
+
+/// What speaks for a workload that has gone.
+struct Clues {
+    fit: Fit,
+    is_catalogued: bool,
+    had_the_role: bool,
+    looks_the_part: bool,
+}
+
+impl Clues {
+    fn of(search: &Search<'_>, workload: &ObjectKey, traces: &Traces) -> Self {
+        let Search { survey, key, known, stem, .. } = *search;
+        let (project, name, user) = (project_of(key, search.finalizer), &*workload.name, account_of(workload).user());
+        let programs = || search.managers.iter().filter(|program| !is_common_name(program));
         let is_catalogued = known.is_some_and(|known| known.is_controller(&user, name));
         let fit = Fit {
             has_projects_lease: traces
@@ -66,11 +96,6 @@ pub(super) fn controller<'a>(
             is_beside_the_object: workload.namespace == key.namespace,
             names_the_group: name.split('-').any(|word| key.resource.group.split('.').next() == Some(word)),
         };
-        let is_home = homes.contains(namespace);
-        let is_near = is_home || fit.is_beside_the_object || updaters.contains(namespace);
-        // Several installations may serve one of Kubernetes' own kinds, as storage drivers do.
-        let is_only_one = !key.resource.is_built_in() || is_home || fit.is_beside_the_object;
-        let is_identified = (is_catalogued && is_only_one) || fit.has_projects_lease || (fit.is_alike && is_near);
         let had_the_role = !key.resource.is_built_in() && permissions::reconciles(survey, &user, &key.resource);
         // A cache or a database may have gone from the operator's namespace too.
         let telling_words = [project.split('.').next().unwrap_or(project), "operator", "controller", "manager"];
@@ -78,11 +103,8 @@ pub(super) fn controller<'a>(
             || traces.binding.is_some()
             || fit.names_the_group
             || telling_words.iter().any(|word| name.contains(word));
-        let stands_out =
-            is_home && looks_the_part && !CROWDED.contains(&namespace) && !has_updater_in(survey, namespace, key);
-        (is_identified || had_the_role || stands_out).then_some((fit, Departed { workload, is_identified }))
-    });
-    the_best(fitting.collect())
+        Self { fit, is_catalogued, had_the_role, looks_the_part }
+    }
 }
 
 /// A chart names its other workloads after the main one. Any other tie leaves it open.
@@ -109,7 +131,7 @@ pub(super) fn account_of(workload: &ObjectKey) -> ServiceAccount<'_> {
 }
 
 fn has_updater_in(survey: &Survey, namespace: &str, key: &ObjectKey) -> bool {
-    let mut there = survey.workloads.iter().filter(|(_, workload)| workload.key.namespace == namespace);
+    let mut there = survey.workloads.in_namespace(namespace).iter().map(|place| survey.workloads.at(*place));
     there.any(|(user, _)| permissions::to_update(survey, user, key) >= Permission::General)
 }
 
@@ -120,12 +142,12 @@ pub(super) fn project_of<'a>(key: &'a ObjectKey, finalizer: &'a Finalizer) -> &'
 }
 
 /// The namespaces that CRDs and webhooks give for the finalizer's operator.
-pub(super) fn homes<'a>(survey: &'a Survey, key: &ObjectKey, finalizer: &Finalizer) -> BTreeSet<&'a str> {
+pub(super) fn homes(survey: &Survey, key: &ObjectKey, finalizer: &Finalizer) -> BTreeSet<Text> {
     let project = project_of(key, finalizer);
     let is_its = |group: &Text| {
         if key.resource.is_built_in() { Resource::project_of(group) == project } else { *group == key.resource.group }
     };
-    survey.homes.iter().filter(|(group, _)| is_its(group)).map(|(_, namespace)| namespace.as_str()).collect()
+    survey.homes.iter().filter(|(group, _)| is_its(group)).map(|(_, namespace)| namespace.clone()).collect()
 }
 
 /// What a snapshot still shows of a workload that has gone.

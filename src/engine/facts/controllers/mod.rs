@@ -7,6 +7,9 @@ mod departed;
 mod fate;
 mod hosted;
 mod remembered;
+mod shortlist;
+#[cfg(test)]
+mod tests;
 
 use std::sync::Arc;
 
@@ -54,8 +57,7 @@ pub fn controller_manager_lease() -> ObjectKey {
 
 pub fn controller_manager_liveness(cluster: &Cluster, since: Time) -> Liveness<'_> {
     let Some(survey) = cluster.survey() else { return cluster.controller_manager_liveness(since) };
-    let key = controller_manager_lease();
-    let lapsed = survey.lapsed(|lease| lease.key == key);
+    let lapsed = survey.lapsed(&controller_manager_lease());
     lapsed.map_or(Liveness::Unknown, |last_renewal| Liveness::Absent(Absence::NotLeading { last_renewal }))
 }
 
