@@ -4,7 +4,8 @@
 FROM rust:1.95-bookworm AS build
 WORKDIR /source
 COPY . .
-RUN cargo install --locked --path . --root /out && strip /out/bin/kubelimbo && mkdir /out/state
+RUN cargo install --locked --path . --profile dist --features kafka --root /out \
+    && strip /out/bin/kubelimbo && mkdir /out/state
 
 # The same C library as above, with no shell or package manager.
 FROM gcr.io/distroless/cc-debian12:nonroot

@@ -10,13 +10,25 @@ use clap::{Args, ValueEnum};
 use super::serve::positive;
 use crate::model;
 use crate::serve::Property;
+use crate::serve::sources::Source;
+#[cfg(feature = "kafka")]
 use crate::serve::sources::kafka::{KafkaSource, Naming};
+
+/// A build without Kafka has the flags too, so that it can say what is missing.
+#[cfg(not(feature = "kafka"))]
+type Naming = String;
 
 /// There is no flag for it, since any user can read a process's arguments.
 const PASSWORD_VARIABLE: &str = "KUBELIMBO_KAFKA_PASSWORD";
 
 #[derive(Debug, thiserror::Error)]
 pub enum KafkaFlagError {
+    #[cfg(not(feature = "kafka"))]
+    #[error(
+        "this kubelimbo was built without Kafka; in its source folder, run \
+         `cargo install --locked --path . --features kafka`, which needs make and perl"
+    )]
+    NotBuilt,
     #[error("--kafka-state-topic must not be a topic of audit events")]
     StateInAuditTopic,
     #[error("--kafka-username needs a password: give --kafka-password-file, or set {PASSWORD_VARIABLE}")]
@@ -83,12 +95,22 @@ impl Kafka {
         self.kafka_state_topic.is_some()
     }
 
+    #[cfg(not(feature = "kafka"))]
+    pub fn into_source(
+        self,
+        _: BTreeMap<String, Property>,
+        _: model::Duration,
+    ) -> Result<Option<Box<dyn Source>>, KafkaFlagError> {
+        self.kafka_brokers.map_or(Ok(None), |_| Err(KafkaFlagError::NotBuilt))
+    }
+
     /// `properties` are those of the config file.
+    #[cfg(feature = "kafka")]
     pub fn into_source(
         mut self,
         mut properties: BTreeMap<String, Property>,
         source_timeout: model::Duration,
-    ) -> Result<Option<KafkaSource>, KafkaFlagError> {
+    ) -> Result<Option<Box<dyn Source>>, KafkaFlagError> {
         if self.kafka_brokers.is_none() {
             return Ok(None);
         } else if self.kafka_state_topic.as_ref().is_some_and(|topic| self.kafka_topic.contains(topic)) {
@@ -97,7 +119,7 @@ impl Kafka {
         self.add_to(&mut properties)?;
         self.kafka_topic.sort();
         self.kafka_topic.dedup();
-        Ok(Some(KafkaSource {
+        Ok(Some(Box::new(KafkaSource {
             topics: self.kafka_topic.into_iter().map(Into::into).collect(),
             group: self.kafka_group,
             properties,
@@ -105,7 +127,7 @@ impl Kafka {
             state_topic: self.kafka_state_topic,
             checkpoint_interval: self.kafka_checkpoint_interval,
             claim_timeout: Duration::from_secs_f64(source_timeout.as_seconds()),
-        }))
+        })))
     }
 
     /// Flags win over the config file.

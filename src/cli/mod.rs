@@ -17,7 +17,6 @@ mod files;
 mod findings;
 mod flag_error;
 mod help;
-#[cfg(feature = "kafka")]
 mod kafka;
 mod leading_flags;
 mod listing;

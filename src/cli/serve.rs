@@ -45,7 +45,6 @@ pub struct Serve {
     /// The form of the lines on standard error
     #[arg(long, env = "KUBELIMBO_LOG_FORMAT", value_name = "FORMAT", default_value = "text")]
     log_format: LogFormat,
-    #[cfg(feature = "kafka")]
     #[command(flatten)]
     kafka: super::kafka::Kafka,
     #[command(flatten)]
@@ -135,15 +134,9 @@ impl Serve {
         if !self.follow.is_empty() {
             sources.push(Box::new(FileSource::new(self.follow)?));
         }
-        #[cfg(feature = "kafka")]
         let is_fleet = self.kafka.is_fleet();
-        #[cfg(not(feature = "kafka"))]
-        let is_fleet = false;
         let readers = listing.into_config(&self.cluster, is_fleet)?;
-        #[cfg(feature = "kafka")]
-        if let Some(source) = self.kafka.into_source(config_file.kafka.clone(), self.source_timeout)? {
-            sources.push(Box::new(source));
-        }
+        sources.extend(self.kafka.into_source(config_file.kafka.clone(), self.source_timeout)?);
         let push = self.pubsub.into_config();
         let needs_webhook = sources.is_empty() || push.is_some();
         if let Some(address) = self.webhook_listen.or(needs_webhook.then_some(DEFAULT_WEBHOOK)) {
