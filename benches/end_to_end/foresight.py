@@ -1,7 +1,6 @@
 """The parts of the benchmark that measure standing risks, holders of quota and `preflight`."""
 
 import json
-import re
 import subprocess
 import sys
 import time
@@ -11,8 +10,9 @@ from pathlib import Path
 from kubelab.server import Server
 
 from driver import await_healthy
+from instructions import count
 from logs import Bench, count_lines
-from replay import is_installed, replay
+from replay import is_installed
 from serve import Row, print_for_each_binary, send
 from shapes import Sequel
 from timing import print_table
@@ -40,17 +40,6 @@ HOLDER_FUNCTIONS = [
 OBJECTS = 10_000
 
 
-def instructions(bench: Bench, log: Path, functions: list[str]) -> int:
-    """Those of a whole replay, or only those within the functions."""
-    callgrind = ["valgrind", "--tool=callgrind", f"--callgrind-out-file={bench.folder / 'callgrind.out'}"]
-    command = [*callgrind, *(f"--toggle-collect={name}" for name in functions), *replay(bench.binary, log, 1)]
-    printed = subprocess.run(command, check=True, capture_output=True, text=True).stderr
-    counted = re.search(r"Collected : ([1-9]\d*)", printed)
-    if not counted:
-        sys.exit(f"callgrind counted nothing within {functions}; is the binary stripped?")
-    return int(counted[1])
-
-
 def risks(bench: Bench) -> None:
     if not is_installed(["valgrind"]):
         return
@@ -61,7 +50,7 @@ def risks(bench: Bench) -> None:
     }
     rows = []
     for name, log in logs.items():
-        total, own = instructions(bench, log, []), instructions(bench, log, FUNCTIONS)
+        total, own = count(bench, bench.binary, log), count(bench, bench.binary, log, FUNCTIONS)
         rows.append([name, f"{total / 1e6:,.0f}", f"{own / 1e6:,.1f}", f"{own / (total - own):.1%}"])
     print_table("What risks add to a replay", ["", "Million instructions", "For risks", "Added"], rows)
 
@@ -70,7 +59,7 @@ def holders(bench: Bench) -> None:
     if not is_installed(["valgrind"]):
         return
     log = bench.log or bench.generated("writes", bench.sized(5))
-    total, own = instructions(bench, log, []), instructions(bench, log, HOLDER_FUNCTIONS)
+    total, own = count(bench, bench.binary, log), count(bench, bench.binary, log, HOLDER_FUNCTIONS)
     row = ["Mostly writes", f"{total / 1e6:,.0f}", f"{own / 1e6:,.1f}", f"{own / (total - own):.1%}"]
     print_table("What holders and refusals add to a replay", ["", "Million instructions", "For them", "Added"], [row])
 

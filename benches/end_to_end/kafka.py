@@ -17,7 +17,7 @@ from kubelab.server import LOOPBACK, Server
 from driver import cpu_seconds, peak_mib
 from logs import Bench
 from replay import is_installed
-from timing import Cost, Program, run_once
+from timing import Cost, Program, print_table, run_once
 
 ROOT = Path(__file__).resolve().parents[2]
 # The broker takes the next two as well.
@@ -82,28 +82,30 @@ def run_kubelimbo(binary: Path, folder: Path, address: str, topic: str, events: 
     return cost
 
 
-def measure_rate(bench: Bench, address: str, log: Path) -> None:
+def measure_rate(bench: Bench, address: str, log: Path, codec: str) -> None:
     with log.open("rb") as file:
         events = sum(1 for _ in file)
-    print(f"| {log.stat().st_size / 1e9:.2f} GB, {events:,} events | Seconds | Rate | CPU µs an event | Peak MiB |")
-    print("|---" * 5 + "|")
-    for codec in ("none", "zstd"):
-        run_kcat(address, "-P", "-t", codec, "-z", codec, "-l", str(log))
-        os.sync()  # Or the journal's syncs would wait for the broker's writes.
-        costs: dict[str, list[Cost]] = defaultdict(list)
-        consume = ["-C", "-t", codec, "-c", str(events)]
-        for _ in range(bench.runs):
-            costs["`kcat -C`"].append(run_kcat(address, *consume))
-            # By default, librdkafka stops fetching for a second whenever its queue is full.
-            costs["`kcat -C`, never pausing"].append(run_kcat(address, *consume, "-X", "queued.min.messages=10000000"))
-            for suffix, binary in bench.binaries().items():
-                costs[f"kubelimbo{suffix}"].append(run_kubelimbo(binary, bench.folder, address, codec, events))
-        unit = statistics.median(cost.seconds for cost in costs["`kcat -C`"])
-        for name, each in costs.items():
-            seconds = statistics.median(cost.seconds for cost in each)
-            cpu = statistics.median(cost.cpu_seconds for cost in each) / events * 1e6
-            peak = max(cost.peak_mib for cost in each)
-            print(f"| {name}, compression {codec} | {seconds:.2f} | {unit / seconds:.0%} | {cpu:.1f} | {peak:.0f} |")
+    run_kcat(address, "-P", "-t", codec, "-z", codec, "-l", str(log))
+    os.sync()  # Or the journal's syncs would wait for the broker's writes.
+    costs: dict[str, list[Cost]] = defaultdict(list)
+    consume = ["-C", "-t", codec, "-c", str(events)]
+    for _ in range(bench.runs):
+        costs["`kcat -C`"].append(run_kcat(address, *consume))
+        # By default, librdkafka stops fetching for a second whenever its queue is full.
+        costs["`kcat -C`, never pausing"].append(run_kcat(address, *consume, "-X", "queued.min.messages=10000000"))
+        for suffix, binary in bench.binaries().items():
+            costs[f"kubelimbo{suffix}"].append(run_kubelimbo(binary, bench.folder, address, codec, events))
+    seconds = {name: statistics.median(cost.seconds for cost in each) for name, each in costs.items()}
+    shares = {name: f"{seconds['`kcat -C`'] / own:.0%}" for name, own in seconds.items()}
+    rows = []
+    for name, each in costs.items():
+        cpu = statistics.median(cost.cpu_seconds for cost in each) / events * 1e6
+        peak = max(cost.peak_mib for cost in each)
+        rows.append([name, f"{seconds[name]:.2f}", shares[name], f"{cpu:.1f}", f"{peak:.0f}"])
+    title = f"Kafka, compression {codec}: {log.stat().st_size / 1e9:.2f} GB, {events:,} events"
+    print_table(title, ["", "Seconds", "Rate", "CPU µs an event", "Peak MiB"], rows)
+    for suffix in bench.binaries() if codec == "none" else ():
+        bench.note("Kafka, as a share of `kcat -C`'s rate", suffix, shares[f"kubelimbo{suffix}"])
 
 
 def measure_clusters(bench: Bench, address: str, log: Path) -> None:
@@ -116,16 +118,20 @@ def measure_clusters(bench: Bench, address: str, log: Path) -> None:
         run_kcat(address, "-P", "-t", keyed.name, "-K", "\t", "-l", str(keyed))
         for suffix, binary in bench.binaries().items():
             peaks[suffix].append(run_kubelimbo(binary, bench.folder, address, keyed.name, count * len(lines)).peak_mib)
-    for suffix, (one, many) in peaks.items():
-        print(
-            f"\nEach of {CLUSTERS} more clusters, of {len(lines):,} events{suffix}: {(many - one) / CLUSTERS:.1f} MiB"
-        )
+    rows = [[f"kubelimbo{suffix}", f"{(many - one) / CLUSTERS:.1f}"] for suffix, (one, many) in peaks.items()]
+    print_table(f"Each of {CLUSTERS} more clusters from Kafka, of {len(lines):,} events", ["", "MiB"], rows)
 
 
 def kafka(bench: Bench) -> None:
     if is_installed(["kcat"]) and is_installed(["java"]):
-        print("### Kafka\n", flush=True)
         log = bench.writes()
         with broker(bench.folder / "broker", PORT) as address:
-            measure_rate(bench, address, log)
+            measure_rate(bench, address, log, "none")
+
+
+def kafka_sizing(bench: Bench) -> None:
+    if is_installed(["kcat"]) and is_installed(["java"]):
+        log = bench.writes()
+        with broker(bench.folder / "second-broker", PORT) as address:
+            measure_rate(bench, address, log, "zstd")
             measure_clusters(bench, address, log)

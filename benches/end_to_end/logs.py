@@ -3,10 +3,10 @@
 import os
 import subprocess
 import sys
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
-from timing import Words
+from timing import Words, print_table
 
 BENCH = Path(__file__).resolve().parent
 TINY_SCALE = 0.002
@@ -25,6 +25,16 @@ class Bench:
     query: Path
     # A second kubelimbo, which is measured beside the first.
     against: Path | None
+    # The figures that are printed together at the end, by row and then by binary.
+    headline: dict[str, dict[str, str]] = field(default_factory=dict)
+
+    def note(self, row: str, suffix: str, figure: str) -> None:
+        self.headline.setdefault(row, {})[suffix] = figure
+
+    def print_headline(self) -> None:
+        rows = [[row, *(cells.get(suffix, "") for suffix in self.binaries())] for row, cells in self.headline.items()]
+        if rows:
+            print_table("Headline", ["", *(f"kubelimbo{suffix}" for suffix in self.binaries())], rows)
 
     def binaries(self) -> dict[str, Path]:
         """By what is added to the name of a row or a column."""

@@ -7,9 +7,9 @@ import subprocess
 import sys
 from pathlib import Path
 
-from logs import Bench, count_lines
+from logs import BENCH, Bench, count_lines
 from shapes import describe_large
-from timing import Program, Words, measure, print_costs, print_table
+from timing import Cost, Program, Words, measure, print_costs, print_table
 
 JQ_FILTER = "select(.responseObject.metadata.deletionTimestamp?)"
 ROTATED_FILES = 50
@@ -49,9 +49,11 @@ def is_installed(command: Words) -> bool:
     return bool(found)
 
 
-def compare(bench: Bench, title: str, programs: dict[str, Program]) -> None:
+def compare(bench: Bench, title: str, programs: dict[str, Program]) -> dict[str, Cost]:
     installed = {name: program for name, program in programs.items() if is_installed(program.command)}
-    print_costs(title, measure(installed, bench.runs))
+    costs = measure(installed, bench.runs)
+    print_costs(title, costs)
+    return costs
 
 
 def ours(bench: Bench, log: Path) -> dict[str, Program]:
@@ -65,15 +67,34 @@ def duckdb(bench: Bench, threads: int) -> Program:
     return Program(["duckdb", "-cmd", f"SET threads = {threads}", "-f", bench.query])
 
 
-def plain(bench: Bench, title: str, log: Path) -> None:
+def verify_duckdb(bench: Bench) -> None:
+    """Makes sure that the project's own query has read the log, and found deletions in it."""
+    if bench.query == BENCH / "query.sql" and not bench.log and shutil.which("duckdb"):
+        answer = subprocess.check_output(["duckdb", "-csv", "-noheader", "-f", bench.query], text=True)
+        if int(answer) == 0:
+            sys.exit(f"DuckDB has found no deletion in {os.environ['LOG']}")
+
+
+def plain(bench: Bench, title: str, log: Path) -> dict[str, Cost]:
     os.environ["LOG"] = str(log)
+    verify_duckdb(bench)
     others = {f"DuckDB, {name}": duckdb(bench, count) for name, count in THREADS.items()}
-    others |= {"`wc -l`": Program(["wc", "-l", log]), "jq": Program(["jq", "-c", JQ_FILTER, log], is_slow=True)}
-    compare(bench, f"{title}: {verify(bench, log)}", ours(bench, log) | others)
+    others["`wc -l`"] = Program(["wc", "-l", log])
+    return compare(bench, f"{title}: {verify(bench, log)}", ours(bench, log) | others)
 
 
 def writes(bench: Bench) -> None:
-    plain(bench, "Mostly writes", bench.writes())
+    costs = plain(bench, "Mostly writes", bench.writes())
+    if peer := costs.get("DuckDB, 2 threads"):
+        for suffix in bench.binaries():
+            speed = peer.seconds / costs[f"kubelimbo, 2 threads{suffix}"].seconds
+            bench.note("Replay against DuckDB, on two threads", suffix, f"{speed:.2f} times as fast")
+
+
+def jq(bench: Bench) -> None:
+    log = bench.writes()
+    programs = replays(bench, "kubelimbo, 2 threads", log) | {"jq": Program(["jq", "-c", JQ_FILTER, log], is_slow=True)}
+    compare(bench, f"Mostly writes, beside jq: {verify(bench, log)}", programs)
 
 
 def reads(bench: Bench) -> None:

@@ -12,25 +12,34 @@ from pathlib import Path
 sys.path.append(str(Path(__file__).resolve().parents[2] / "lab"))
 
 import foresight
+import install
+import instructions
 import kafka
+import large
 import replay
 import serve
 from logs import BENCH, Bench
 
-REPLAY = (replay.writes, replay.reads, replay.flux, replay.compressed, replay.rotated, replay.growth, replay.memory)
+# Each of these gives a row of the headline table, and so does `install`.
+HEADLINE = (large.cluster, instructions.instructions, replay.writes, kafka.kafka)
+REPLAY = (replay.jq, replay.reads, replay.flux, replay.compressed, replay.rotated, replay.growth, replay.memory)
 FORESIGHT = (foresight.risks, foresight.holders, foresight.preflight)
-PARTS = {part.__name__: part for part in (*REPLAY, *FORESIGHT, serve.limits, serve.webhook, kafka.kafka)}
+OTHERS = (large.shapes, serve.limits, serve.webhook, kafka.kafka_sizing)
+PARTS = {part.__name__: part for part in (install.install, *HEADLINE, *REPLAY, *FORESIGHT, *OTHERS)}
 
 
 def build() -> Path:
     root = BENCH.parents[1]
-    subprocess.run(["cargo", "build", "--release", "--locked"], cwd=root, check=True)
+    subprocess.run(["cargo", "build", "--release", "--locked", "--features=kafka"], cwd=root, check=True)
     return root / os.environ.get("CARGO_TARGET_DIR", "target") / "release" / "kubelimbo"
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--only", nargs="+", choices=PARTS, help="the parts to run (default: all)")
+    choice = parser.add_mutually_exclusive_group()
+    choice.add_argument("--only", nargs="+", choices=PARTS, help="the parts to run (default: all but install)")
+    choice.add_argument("--headline", action="store_true", help="only the parts behind the headline table")
+    parser.add_argument("--install", action="store_true", help="also build twice in a fresh clone, and time that")
     parser.add_argument("--runs", type=int, default=3, help="of each program; the median counts (default: 3)")
     parser.add_argument("--tiny", action="store_true", help="one run on small logs; Kafka only if --only names it")
     parser.add_argument("--binary", type=Path, help="time this kubelimbo instead of building one")
@@ -50,12 +59,17 @@ def main() -> None:
     binary = (arguments.binary or build()).resolve()
     against = arguments.against and arguments.against.resolve()
     runs = 1 if arguments.tiny else arguments.runs
-    chosen = arguments.only or [name for name in PARTS if not (arguments.tiny and name == "kafka")]
+    usual = (
+        [part.__name__ for part in HEADLINE] if arguments.headline else [name for name in PARTS if name != "install"]
+    )
+    chosen = arguments.only or [name for name in usual if not (arguments.tiny and name.startswith("kafka"))]
+    chosen += ["install"] if arguments.install else []
     with tempfile.TemporaryDirectory() as folder:
         bench = Bench(binary, Path(folder), runs, arguments.tiny, arguments.log, arguments.query, against)
         for name, part in PARTS.items():
             if name in chosen:
                 part(bench)
+        bench.print_headline()
 
 
 if __name__ == "__main__":

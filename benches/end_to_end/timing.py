@@ -1,5 +1,6 @@
 """Runs programs, and prints what they cost as Markdown."""
 
+import resource
 import statistics
 import subprocess
 import sys
@@ -9,7 +10,9 @@ from collections.abc import Iterable, Mapping, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Self, TypeVar
 
+Name = TypeVar("Name")
 Words = Sequence[str | Path]
 
 
@@ -18,6 +21,7 @@ class Program:
     command: Words
     fed_by: Words | None = None
     is_slow: bool = False
+    status: int = 0
 
 
 @dataclass(frozen=True)
@@ -26,25 +30,35 @@ class Cost:
     cpu_seconds: float
     peak_mib: float
 
+    def cpu_ratio(self, other: Self) -> float:
+        return self.cpu_seconds / other.cpu_seconds
+
+
+def children_cpu_seconds() -> float:
+    """GNU time has only hundredths, which is too coarse for a short run."""
+    usage = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return usage.ru_utime + usage.ru_stime
+
 
 def run_once(program: Program) -> Cost:
     with ExitStack() as stack:
         feeder = program.fed_by and stack.enter_context(subprocess.Popen(program.fed_by, stdout=subprocess.PIPE))
         usage = stack.enter_context(tempfile.NamedTemporaryFile("r"))
         # A child's peak memory starts from its parent's, so the parent has to be smaller than Python.
-        command: Words = ["time", "--format=%U %S %M", f"--output={usage.name}", *program.command]
+        command: Words = ["time", "--quiet", "--format=%M", f"--output={usage.name}", *program.command]
         source, start = feeder.stdout if feeder else subprocess.DEVNULL, time.perf_counter()
+        before = children_cpu_seconds()
         status = subprocess.run(command, stdin=source, stdout=subprocess.DEVNULL).returncode
-        seconds, figures = time.perf_counter() - start, usage.read()
-    if status != 0 or (feeder and feeder.returncode != 0):
+        seconds, cpu_seconds = time.perf_counter() - start, children_cpu_seconds() - before
+        peak_kib = usage.read()
+    if status != program.status or (feeder and feeder.returncode != 0):
         sys.exit(f"failed: {program}")
-    user, system, peak_kib = map(float, figures.split())
-    return Cost(seconds, user + system, peak_kib / 1024)
+    return Cost(seconds, cpu_seconds, int(peak_kib) / 1024)
 
 
-def measure(programs: Mapping[str, Program], runs: int) -> dict[str, Cost]:
+def measure(programs: Mapping[Name, Program], runs: int) -> dict[Name, Cost]:
     """Median times and the highest peak. The programs take turns, so that a noisy moment is shared between them."""
-    costs: dict[str, list[Cost]] = {name: [] for name in programs}
+    costs: dict[Name, list[Cost]] = {name: [] for name in programs}
     for run in range(runs):
         for name, program in programs.items():
             if run == 0 or not program.is_slow:
