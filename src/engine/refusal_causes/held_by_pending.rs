@@ -21,6 +21,9 @@ pub(super) fn explain(case: &Case<'_>) -> Option<Explanation> {
     pods.sort_by_key(|pod| (Reverse(pod.amounts.iter().map(|(_, amount)| amount).max()), &pod.object.key));
     let largest = pods.first()?.object;
     let obstacle = largest.pod()?.obstacle.as_ref()?;
+    if !case.needs_words {
+        return Some(Explanation::without_words(Cause::HeldByPending, &idle));
+    }
     let keys: Vec<_> = pods.iter().map(|pod| &pod.object.key).collect();
     let is_certain = pods.iter().filter_map(|pod| pod.object.pod()?.obstacle.as_ref()).all(|it| it.reason != NO_REASON);
     let quote = if obstacle.message.is_empty() { String::new() } else { format!(" (\"{}\")", obstacle.message) };

@@ -17,6 +17,7 @@ use std::cell::LazyCell;
 
 use super::facts::holders::{self, Holding};
 use super::facts::quota_refusals::Refused;
+use crate::model::wording::remedy;
 use crate::model::{Amounts, Cause, Confidence, Evidence, HolderState, ObjectKey, QuotaRefusal, Remedy, Time};
 
 const CAUSES: [fn(&Case<'_>) -> Option<Explanation>; 9] = [
@@ -37,6 +38,8 @@ struct Case<'a> {
     holdings: Vec<Holding<'a>>,
     /// The places in `holdings` of those that do no work, the longest idle first, with the time since when.
     idle: Vec<(Option<Time>, usize)>,
+    /// Without this, only the cause and the time are wanted. A rule asks for those after every change.
+    needs_words: bool,
 }
 
 /// The idle objects of one state that keep a request out.
@@ -67,6 +70,10 @@ impl Explanation {
         Self { cause, why, remedy, root: None, phantom, idle_since: None, confidence, evidence: Vec::new() }
     }
 
+    fn without_words(cause: Cause, idle: &Idle<'_, '_>) -> Self {
+        Self::of_idle(cause, String::new(), remedy(String::new(), String::new()), idle)
+    }
+
     fn of_idle(cause: Cause, why: String, remedy: Remedy, idle: &Idle<'_, '_>) -> Self {
         Self { phantom: idle.held.clone(), idle_since: idle.since, ..Self::new(cause, why, remedy) }
     }
@@ -92,7 +99,7 @@ pub fn reasons(refused: &Refused<'_>) -> (Option<Reason>, Option<Reason>) {
         let Explanation { cause, idle_since, .. } = CAUSES.iter().find_map(|explain| explain(case))?;
         Some(Reason { cause, idle_since })
     };
-    let mut case = Case::new(refused, refused.moment.now);
+    let mut case = Case { needs_words: false, ..Case::new(refused, refused.moment.now) };
     let is_recent = |(since, _): &(Option<Time>, usize)| *since > Some(blame_limit(refused));
     let later = case.idle.iter().any(is_recent).then(|| reason(&case)).flatten();
     case.idle.retain(|idle| !is_recent(idle));
@@ -144,7 +151,7 @@ impl<'a> Case<'a> {
         let idle = idle.map(|(place, holding)| (holders::idle_since(cluster, holding.object), place));
         let mut idle: Vec<_> = idle.filter(|(since, _)| *since <= Some(idle_by)).collect();
         idle.sort();
-        Self { refused, holdings, idle }
+        Self { refused, holdings, idle, needs_words: true }
     }
 
     /// The idle objects in this state, if they are why the request does not fit.
