@@ -60,6 +60,13 @@ pub struct DecodedMessage {
     pub fault: Option<Fault>,
 }
 
+/// What a decoding thread makes of a message. The lists around a lone event are made by the thread that frees them,
+/// since memory that another thread has freed is slow to use again.
+enum Payload {
+    Plain(plain::Named),
+    Other(Box<Result<Batch, Fault>>),
+}
+
 pub struct Decoder<'a> {
     pub kafka: &'a KafkaContext,
     scanner: Scanner,
@@ -102,26 +109,33 @@ impl<'a> Decoder<'a> {
 
     /// Keeps their order, and uses every core if there is enough to share.
     pub fn decode_all(&mut self, messages: &[impl Message + Sync]) -> Vec<DecodedMessage> {
-        if messages.iter().map(size_of_payload).sum::<usize>() < MIN_PARALLEL_BYTES {
-            return self.decode_group(messages);
-        }
-        let groups = messages.par_chunks(messages.len().div_ceil(rayon::current_num_threads()).min(plain::GROUP));
-        let decode = |group| {
-            let mut decoder =
-                Self { kafka: self.kafka, scanner: SCANNER.take().unwrap_or_else(|| self.scanner.another()) };
-            let decoded = decoder.decode_group(group);
-            SCANNER.set(Some(decoder.scanner));
-            decoded
+        let groups = if messages.iter().map(size_of_payload).sum::<usize>() < MIN_PARALLEL_BYTES {
+            vec![self.decode_group(messages)]
+        } else {
+            let groups = messages.par_chunks(messages.len().div_ceil(rayon::current_num_threads()).min(plain::GROUP));
+            groups.map(|group| self.decode_elsewhere(group)).collect()
         };
-        groups.map(decode).collect::<Vec<_>>().into_iter().flatten().collect()
+        let batches = groups.into_iter().flatten().map(|payload| match payload {
+            Payload::Plain(event) => Ok(event.into()),
+            Payload::Other(batch) => *batch,
+        });
+        messages.iter().zip(batches).map(|(message, batch)| self.route(message, batch)).collect()
     }
 
-    fn decode_group(&mut self, messages: &[impl Message]) -> Vec<DecodedMessage> {
+    fn decode_elsewhere(&self, messages: &[impl Message]) -> Vec<Payload> {
+        let scanner = SCANNER.take().unwrap_or_else(|| self.scanner.another());
+        let mut decoder = Self { kafka: self.kafka, scanner };
+        let payloads = decoder.decode_group(messages);
+        SCANNER.set(Some(decoder.scanner));
+        payloads
+    }
+
+    fn decode_group(&mut self, messages: &[impl Message]) -> Vec<Payload> {
         let payloads: Vec<_> = messages.iter().map(|message| message.payload().unwrap_or_default()).collect();
-        let observations = plain::of_records(&payloads, &mut self.scanner, self.kafka.server.limits);
-        let decoded = messages.iter().zip(payloads).zip(observations).map(|((message, payload), plain)| {
-            let batch = plain.map_or_else(|| self.batch(payload), |plain| Ok(plain.into()));
-            self.route(message, batch)
+        let events = plain::of_records(&payloads, &mut self.scanner, self.kafka.server.limits);
+        let decoded = payloads.into_iter().zip(events).map(|(payload, event)| match event {
+            Some(event) => Payload::Plain(event),
+            None => Payload::Other(Box::new(self.batch(payload))),
         });
         decoded.collect()
     }
