@@ -19,8 +19,8 @@ use crate::model::{Amounts, Charge, Quantity, Recent, StatedResources, Text, Tra
 pub type Fields<'a> = [Json<'a>; 9];
 
 thread_local! {
-    /// Most writes to a pod leave these fields as they were. In `healthy-churn`, this spares three in four of them 7,000
-    /// instructions.
+    /// Most writes to a pod leave these fields as they were: two in three in `healthy-churn`, and five in six in a log of
+    /// real kubelets. Reading them takes 4,500 instructions or more.
     static DEMANDS: Memo<Rc<Demand>, 9> = Memo::of(|fields| Rc::new(Demand::of(fields)));
     static REQUIREMENTS: Memo<Amounts> = Memo::of(|[resources]| {
         let [requests, limits] = resources.pick(["requests", "limits"]);
