@@ -46,7 +46,6 @@ class ControlPlane:
         self.folder = folder
         self.audit_log = folder / "audit.log"
         self.processes: dict[str, subprocess.Popen[bytes]] = {}
-        self.leader_flags: Sequence[str] = ()  # For the controller manager and the scheduler.
 
     def start_api_server(self, policy: Path, flags: Sequence[str]) -> ApiServer:
         """Starts etcd and the first API server, and does not wait for them."""
@@ -117,13 +116,21 @@ class ControlPlane:
             "--use-service-account-credentials",
             "--service-account-private-key-file=sa.key",
             f"--controllers={controllers}",
-            *self.leader_flags,
             *flags,
         )
 
     def start_scheduler(self) -> None:
-        kubeconfig = f"--kubeconfig={self.kubeconfig('scheduler')}"
-        self._spawn("kube-scheduler", kubeconfig, "--secure-port=0", *self.leader_flags)
+        self._spawn("kube-scheduler", f"--kubeconfig={self.kubeconfig('scheduler')}", "--secure-port=0")
+
+    def restart(self, policy: Path, flags: Sequence[str]) -> None:
+        """Kills the first API server and starts it again. So it does the leaders, which exit when they lose a Lease."""
+        leaders = {name: self.processes[name].args for name in ("kube-controller-manager", "kube-scheduler")}
+        for name in *leaders, FIRST_API_SERVER:
+            self.kill(name)
+        self.add_api_server(FIRST_API_SERVER, PORT, policy, flags)
+        for name, command in leaders.items():
+            assert isinstance(command, list)
+            self.run(name, command)
 
     def run(self, name: str, command: Sequence[str], settings: Mapping[str, str] | None = None) -> None:
         """Starts a program that `check` watches and `stop` ends, with `settings` added to its environment."""

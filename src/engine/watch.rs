@@ -3,7 +3,10 @@
 use super::Engine;
 use super::facts::controllers;
 use crate::model::schema::Record;
-use crate::model::{Tie, WatchUpdate};
+use crate::model::{Duration, Tie, WatchUpdate};
+
+/// An open finding's cause may change without its object being touched, so it is described again this often.
+const REVIEW_INTERVAL: Duration = Duration::seconds(10);
 
 impl Engine {
     /// Watches of different kinds overtake each other, so findings are judged only when all are current. Time stands
@@ -18,7 +21,11 @@ impl Engine {
             let ties = controllers::ties(&self.cluster);
             self.cluster.remember_ties(ties);
         }
-        self.conclude(self.cluster.objects().now());
+        let now = self.cluster.objects().now();
+        if self.judged.map(|judged| judged.next_multiple(REVIEW_INTERVAL)) != Some(now.next_multiple(REVIEW_INTERVAL)) {
+            self.tracker.review_all(now);
+        }
+        self.tick(now);
     }
 
     /// Takes over the findings of the engine that watched until this one had caught up, with their age. It gives what

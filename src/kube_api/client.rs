@@ -285,6 +285,10 @@ impl Api {
         self.session.stream(path, accept, self.timeout).await.map_err(failed)
     }
 
+    pub(super) async fn get_once(&self, path: &str, accept: &str) -> Result<Reply, RequestError> {
+        Reply::new(self.session.get(path, accept, self.timeout).await.map_err(failed)?)
+    }
+
     pub(super) async fn get(&self, path: &str, accept: &str) -> Result<Reply, RequestError> {
         let mut retries = Retries::default();
         loop {

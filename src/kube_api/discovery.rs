@@ -165,16 +165,21 @@ impl Discovery {
 
     /// The CRD to ask about, if a custom resource is not served although its group has not failed.
     pub(super) fn definition_of_unserved(&self, resource: &Resource) -> Option<ObjectKey> {
-        let has_failed = self.unavailable.iter().any(|it| it.split('/').next() == Some(&resource.group));
+        let has_failed = self.has_failed_for(resource);
         let is_served = self.endpoints.contains_key(resource) || self.others.contains(resource);
         (!is_served && !has_failed && !resource.is_built_in()).then(|| Resource::CRDS.named("", &resource.to_string()))
+    }
+
+    /// Whether a version of its group does not answer.
+    pub fn has_failed_for(&self, resource: &Resource) -> bool {
+        self.unavailable.iter().any(|version| version.split('/').next() == Some(&resource.group))
     }
 
     pub fn is_namespaced(&self, resource: &Resource) -> bool {
         self.endpoints.get(resource).is_some_and(|endpoint| endpoint.is_namespaced)
     }
 
-    pub fn kinds(&self) -> Vec<(Text, Resource)> {
+    pub(super) fn kinds(&self) -> Vec<(Text, Resource)> {
         self.endpoints.iter().map(|(resource, endpoint)| (endpoint.kind.clone(), resource.clone())).collect()
     }
 

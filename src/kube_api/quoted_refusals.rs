@@ -15,9 +15,11 @@ pub fn in_event(event: Json<'_>, last: Time) -> Option<Note> {
     let asker = Reference { group, kind: kind.text(), namespace: namespace.text(), name: name.text() };
     let first = event.pick(["firstTimestamp", "eventTime"]).into_iter().find_map(|time| time.str().parse().ok());
     let count = count.integer().or(series.get("count").integer()).and_then(|count| count.try_into().ok());
+    // A StatefulSet records each refused claim twice: for the claim, and for the pod that needs it.
+    let is_echo = message.str().contains("failed to create PVC ");
     let quoted = QuotedRefusal {
         first: first.unwrap_or(last),
-        count: count.unwrap_or(1),
+        count: if is_echo { 0 } else { count.unwrap_or(1) },
         ..quoted(asker, &message.str(), last)?
     };
     Some(Note::Refusal(Uid::of(&uid.str()), quoted))

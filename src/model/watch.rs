@@ -12,7 +12,9 @@ pub struct WatchUpdate {
 }
 
 pub enum WatchChange {
-    /// An object is new, or differs from what was last reported of it.
+    /// An object as it was created.
+    Created(WatchedItem),
+    /// An object that a list has found, or that differs from what was last reported of it.
     Present(WatchedItem),
     Deleted(ObjectKey),
     /// A list has ended, and these are all the objects of its kind.
@@ -43,6 +45,8 @@ pub struct Tie {
     pub namespace: Text,
     /// Each comes after its user name.
     pub workloads: Vec<(Text, ObjectKey)>,
+    /// The bindings that let them update the objects.
+    pub bindings: Vec<ObjectKey>,
     /// When they were last seen to be the likeliest.
     pub at: Time,
 }

@@ -112,7 +112,7 @@ impl<'a> Markdown<'a> {
         self.section("Risks", risks.collect());
         if self.subject.is_none() {
             let rows = report.deletion_slo.iter().map(|row| format!("{}: {}", code(row.label()), row.sentence()));
-            self.section("Deletions by namespace, in the whole log", rows.collect());
+            self.section("All deletions so far, by namespace", rows.collect());
         }
         let spots = report.blind_spots.iter().map(|spot| prose(&format!("{} {}", spot.summary, spot.remedy)));
         self.section("Blind spots", spots.collect());

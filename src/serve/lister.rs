@@ -15,6 +15,8 @@ use crate::serve::worker::{ClusterWorker, JournalEntry, State, View};
 const RETRY_AFTER: Duration = Duration::from_secs(15);
 /// Every kind is listed again, and one may stay broken for months.
 const RETRY_FAILED_KINDS_AFTER: Duration = Duration::from_secs(10 * 60);
+/// A log that has not been given a whole listing would resolve what the watch has found. But a kind may stay broken.
+const MAX_TAKEOVER_DELAY: Duration = Duration::from_secs(10 * 60);
 const POLL: Duration = Duration::from_secs(1);
 
 enum ListError {
@@ -35,9 +37,12 @@ impl From<RequestError> for ListError {
 struct Unlisted {
     forbidden: Vec<Resource>,
     failed: Vec<String>,
+    /// One of those is more than a dead APIService, which a watch cannot read either.
+    has_failed_list: bool,
 }
 
 pub async fn relist(api: Api, worker: Arc<ClusterWorker>, every: Duration) {
+    let mut first_try_at_takeover = None;
     loop {
         while worker.view().is_only_watched() {
             sleep(POLL).await;
@@ -45,6 +50,7 @@ pub async fn relist(api: Api, worker: Arc<ClusterWorker>, every: Duration) {
         worker.set_status(|status| status.needs_listing = false).await;
         let began_with_events = worker.view().has_events;
         let outcome = list_everything(&api, &worker).await;
+        let is_whole = outcome.as_ref().is_ok_and(|unlisted| !unlisted.has_failed_list);
         let is_same_cluster = !matches!(outcome, Err(ListError::Identity(IdentityError::Other(_))));
         let is_by_choice = outcome.as_ref().is_ok_and(|unlisted| unlisted.failed.is_empty());
         let (blind_spot, pause) = match outcome {
@@ -82,12 +88,15 @@ pub async fn relist(api: Api, worker: Arc<ClusterWorker>, every: Duration) {
             })
             .await;
         if began_with_events && worker.view().has_watch {
-            take_over_from_watch(&worker, is_same_cluster).await;
+            let has_waited = first_try_at_takeover.get_or_insert_with(Instant::now).elapsed() > MAX_TAKEOVER_DELAY;
+            if is_whole || !is_same_cluster || has_waited {
+                take_over_from_watch(&worker, is_same_cluster).await;
+            }
         }
         let (soonest, next) = (Instant::now() + pause.min(RETRY_AFTER), Instant::now() + pause);
         // A watch has dropped a listing that began before it, so a stream that comes later needs another.
         let is_due = |view: &View| {
-            Instant::now() >= if view.status.needs_listing { soonest } else { next }
+            Instant::now() >= if view.status.needs_listing || view.has_watch { soonest } else { next }
                 || (view.has_watch && !began_with_events)
         };
         while !is_due(&worker.view()) {
@@ -157,7 +166,10 @@ async fn list_everything(api: &Api, worker: &ClusterWorker) -> Result<Unlisted, 
             Err(ListError::Request(RequestError::Forbidden))
                 if holds_credentials(&resource) || is_sensitive(&resource) => {}
             Err(ListError::Request(RequestError::Forbidden)) => unlisted.forbidden.push(resource),
-            Err(ListError::Request(error)) => unlisted.failed.push(format!("{resource} ({error})")),
+            Err(ListError::Request(error)) => {
+                unlisted.failed.push(format!("{resource} ({error})"));
+                unlisted.has_failed_list = true;
+            }
         }
     }
     let left_out = unlisted.forbidden.len() + unlisted.failed.len();

@@ -18,10 +18,10 @@ LOGGED = STUCK | {"since": "1970-01-01T00:00:00Z", "until": "1970-01-01T00:05:00
 
 @pytest.mark.cluster
 def test_a_watch_finds_what_the_log_does_through_restarts(tmp_path: Path) -> None:
-    done = subprocess.run([ROOT / "lab/watch", BINARY, tmp_path, "sync-wave-order"], capture_output=True, text=True)
+    done = subprocess.run([ROOT / "lab/watch", BINARY, tmp_path, "jobs-and-volumes"], capture_output=True, text=True)
     assert done.returncode == 0, [done.stdout, done.stderr, *(it.read_text() for it in tmp_path.glob("*/output"))]
     tally = Tally()
-    tally.add(tmp_path / "sync-wave-order")
+    tally.add(tmp_path / "jobs-and-volumes")
     assert tally.outcomes == {EXACT: 6}, str(tally)
     assert set(tally.verbs) == {"get", "list", "watch"}
 

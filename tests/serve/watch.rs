@@ -113,8 +113,11 @@ fn an_uninstalled_operator_and_the_age_of_a_finding_outlast_restarts_and_the_com
     take(&mut log);
     log.skip(790);
     log.create(User::PERSON, Object::new("", "configmaps", "ConfigMap", "settings"));
+    // Connecting a stream restarts the API server, so the first listing may well fail.
+    cluster.storage().faults.insert(("list", "widgets"), 404);
     server.send(&take(&mut log));
-    server.logged("listed the cluster");
+    assert_eq!(server.logged("listed the cluster")["unlisted"], 1);
+    cluster.storage().faults.clear();
     log.wait(100);
     server.send(&take(&mut log));
     server.logged("the audit stream has taken over from the watch");
@@ -136,7 +139,10 @@ fn what_ends_during_an_outage_is_never_overdue() {
     let before = server.report().open();
     assert_eq!(before.len(), 1);
 
-    cluster.storage().is_down = true;
+    // The watches hang, as when the API server's machine has lost power.
+    let mut storage = cluster.storage();
+    (storage.is_down, storage.silenced) = (true, 1);
+    drop(storage);
     await_report(&server, "it is named", |report| report["blindSpots"].to_string().contains("cannot be read"));
     assert_eq!(unexpected_blind_spots(&server), 1.0);
     assert_eq!(server.report()["listingFailed"], true);
@@ -210,4 +216,55 @@ fn a_quota_that_stays_charged_for_a_deleted_pod_has_drifted() {
     assert_eq!(report["findings"][0]["amounts"], json!({"pods": "1"}));
     cluster.storage().put(&charged("1"));
     await_report(&server, "it resolves", |report| report.open().is_empty());
+}
+
+#[test]
+fn a_kind_that_discovery_lacks_keeps_its_findings_for_as_long_as_its_definition_exists() {
+    let site = Site::new();
+    let cluster = cluster(&site, &[widget_definition(), deleted(cart(), -100)]);
+    let mut server = watching(&site);
+    let before = server.report().open();
+    assert_eq!(before.len(), 1);
+    cluster.storage().is_discovery_behind = true;
+    // A change to a CRD has discovery repeated.
+    cluster.storage().put(&widget_definition());
+    for seconds in [30, 60] {
+        let report = pass_to(&cluster, &server, seconds);
+        assert_eq!((report.open(), report.resolved()), (before.clone(), vec![]));
+        drop(server);
+        server = watching(&site);
+    }
+}
+
+#[test]
+fn a_finalizer_that_came_with_its_object_and_has_no_controller_is_named() {
+    let site = Site::new();
+    let cluster = cluster(&site, &[]);
+    let server = watching(&site);
+    cluster.storage().put(&pod("copied").held_by(CLEANUP));
+    cluster.storage().put(&deleted(pod("copied").held_by(CLEANUP), -100));
+    let report = await_report(&server, "it opens", |report| !report.open().is_empty());
+    assert_eq!(report.open(), ["no_controller pods/shop/copied"]);
+    assert!(report["findings"][0]["summary"].to_string().contains("whoever created it added"), "{report:?}");
+}
+
+#[test]
+fn a_refusal_is_seen_after_a_storm_of_other_warnings() {
+    let site = Site::new();
+    let warning = |name: &str, about: serde_json::Value, message: &str| {
+        let body = json!({"type": "Warning", "involvedObject": about, "message": message, "lastTimestamp": time(0)});
+        Object::new("", "events", "Event", name).with(body)
+    };
+    let full = quota("compute", json!({"pods": "1"})).with(json!({"status": {"used": {"pods": "1"}}}));
+    let cluster = cluster(&site, &[full, pod("one")]);
+    for number in 0..15_010 {
+        cluster.storage().put(&warning(&format!("probe-{number}"), json!({"uid": "one"}), "Readiness probe failed"));
+    }
+    let server = watching(&site);
+    let asker =
+        json!({"apiVersion": "example.com/v1", "kind": "Gadget", "namespace": "shop", "name": "web", "uid": "web"});
+    let message = "Error creating: pods \"web-1\" is forbidden: exceeded quota: compute, requested: pods=1, used: pods=1, \
+                   limited: pods=1";
+    cluster.storage().put(&warning("refused", asker, message));
+    await_report(&server, "it is listed", |report| items(&report["refusals"]).len() == 1);
 }

@@ -31,6 +31,10 @@ pub struct Storage {
     pub now: i64,
     /// It closes every connection.
     pub is_down: bool,
+    /// Watches that are open send nothing more, and do not end.
+    pub silenced: u32,
+    /// Discovery lacks custom resources, as just after a restart.
+    pub is_discovery_behind: bool,
     /// The status that a verb gets for a resource.
     pub faults: BTreeMap<(&'static str, &'static str), u16>,
     /// The verb, the resource and the `Accept` header of each list and watch so far.
@@ -95,7 +99,11 @@ impl Storage {
 
     fn discovery(&self, is_core: bool) -> Value {
         let has_widgets = self.objects.values().any(|object| object.resource == "customresourcedefinitions");
-        let kinds = BUILT_IN.into_iter().chain(has_widgets.then_some(("example.com", "widgets", "Widget")));
+        let kinds = BUILT_IN.into_iter().chain((has_widgets && !self.is_discovery_behind).then_some((
+            "example.com",
+            "widgets",
+            "Widget",
+        )));
         let served = kinds.filter(|(group, ..)| group.is_empty() == is_core).map(|(group, name, kind)| {
             let verbs = ["list", "watch", "delete"];
             let resource =
@@ -170,7 +178,11 @@ fn serve(shared: &Mutex<Storage>, mut socket: TcpStream) -> io::Result<()> {
     if next < storage.compacted {
         return writeln!(socket, r#"{{"type":"ERROR","object":{{"kind":"Status","status":"Failure","code":410}}}}"#);
     }
-    while !storage.is_down && fault(&storage).is_none() {
+    let silenced = storage.silenced;
+    while !storage.is_down && fault(&storage).is_none() || storage.silenced != silenced {
+        if storage.silenced != silenced {
+            next = storage.history.len();
+        }
         for (change, object) in storage.history[next..].iter().filter(|(_, object)| is_in_scope(&object)) {
             writeln!(socket, r#"{{"type":"{change}","object":{}}}"#, shown(object))?;
         }

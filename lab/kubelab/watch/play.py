@@ -11,9 +11,7 @@ from pathlib import Path
 from threading import Event, Thread
 from typing import Any
 
-from kubelab.api import PORT
 from kubelab.cluster import Cluster
-from kubelab.control_plane import FIRST_API_SERVER
 from kubelab.labels import PAST_GRACE
 from kubelab.live.judge import ANSWERS
 from kubelab.live.play import THRESHOLDS, USER
@@ -22,9 +20,8 @@ from kubelab.refusals import causes
 from kubelab.scenarios import SCENARIOS, Scenario
 from kubelab.server import Server, ServerError
 
-# A leader that cannot renew its Lease for 10 seconds exits, and these must outlast the API server's restart.
-PATIENT = ("--leader-elect-lease-duration=200s", "--leader-elect-renew-deadline=180s")
-CATCH_UP_SECONDS = 8
+# An open finding is described again every 10 seconds.
+CATCH_UP_SECONDS = 15
 
 
 def refused_workloads(c: Cluster) -> None:
@@ -47,7 +44,6 @@ class WatchedCluster(Cluster):
     def __init__(self, folder: Path, binary: Path) -> None:
         super().__init__(folder)
         self.binary, self.has_restarted = binary, False
-        self.control_plane.leader_flags = PATIENT
         # Each report that differs from the last in its findings, with when it was seen.
         self.timeline: list[Obj] = []
 
@@ -79,8 +75,7 @@ class WatchedCluster(Cluster):
         self.server.kill()
         self.server.start()
         self._wait_until_current()
-        self.control_plane.kill(FIRST_API_SERVER)
-        self.control_plane.add_api_server(FIRST_API_SERVER, PORT, self.policy, self.apiserver_flags)
+        self.control_plane.restart(self.policy, self.apiserver_flags)
         self._wait_until_current()
 
     def _wait_until_current(self) -> None:

@@ -8,7 +8,7 @@ use crate::engine::diagnosis::{DeletionContext, Diagnosis};
 use crate::engine::facts::controllers::{self, Unserved};
 use crate::engine::facts::{Basis, PendingFinalizer, sight};
 use crate::model::wording::{actor, finalize_without, list, remedy, remove_finalizer};
-use crate::model::{Cause, Problem, Remedy, Verdict};
+use crate::model::{Cause, Problem, Remedy, Text, Verdict};
 use crate::products::{KnownFinalizer, copies_finalizers};
 
 pub const CAUSE: DeletionCause = DeletionCause { diagnose, standing, ..DeletionCause::named(Cause::NoController) };
@@ -50,11 +50,19 @@ fn of_finalizer(context: &DeletionContext<'_>, index: usize, pending: &PendingFi
         Origin::Added { request, .. } => Some(request),
         Origin::Unknown => None,
     };
+    let adder = source.filter(|request| !request.is_listing());
     let tool = || controllers::tool_that_gave(context, pending);
-    let giver = source.map(|request| actor(&request.actor)).or_else(|| tool().map(ToString::to_string))?;
+    let giver = match source {
+        // A watch shows that it came with the object, and only `managedFields` may say from whom.
+        Some(request) if request.is_listing() => {
+            context.object.field_manager(name).map_or("whoever created it", Text::as_str).to_owned()
+        }
+        Some(request) => actor(&request.actor),
+        None => tool()?.to_string(),
+    };
     let reason = format!("{giver} added the finalizer {name}, and no controller has been seen that removes it");
     let diagnosis = Diagnosis::new(Cause::NoController, context.key, reason, remedy_for(context, index, pending));
-    let diagnosis = diagnosis.about([name.clone()]).naming(source.map(|request| &request.actor.user), None);
+    let diagnosis = diagnosis.about([name.clone()]).naming(adder.map(|request| &request.actor.user), None);
     Some(
         diagnosis
             .citing(source.map(|request| {
@@ -106,7 +114,7 @@ fn remedy_for(context: &DeletionContext<'_>, index: usize, pending: &PendingFina
     let controller = pending.known.map_or("a controller for that finalizer", |known| &known.controller);
     if !controllers::is_controller_ruled_out(context, pending) {
         let advice = format!(
-            "This cluster may run {controller} even though the log does not show it. Find out who owns the finalizer \
+            "This cluster may run {controller} even though kubelimbo does not see it. Find out who owns the finalizer \
              before you remove it. {}",
             pending.cost_of_forcing()
         );

@@ -83,11 +83,16 @@ fn not_allowed(context: &DeletionContext<'_>) -> Option<Diagnosis> {
     let (pending, controller) =
         context.foreign_finalizers().find_map(|pending| Some((pending, pending.live_controller()?)))?;
     let missing_role = permissions::may_finalize(context.cluster, &controller.user, context.key).no()?;
-    let lack = missing_role.map(|role| format!("; it is bound to {role}, which does not exist")).unwrap_or_default();
+    let lost_binding = controllers::lost_binding(context.cluster, context.object, pending.finalizer);
+    let lack = match (lost_binding, missing_role) {
+        (Some(binding), _) => format!("; {binding}, which used to allow that, has been deleted"),
+        (None, Some(role)) => format!("; it is bound to {role}, which does not exist"),
+        (None, None) => String::new(),
+    };
     let (account, name) = (user(&controller.user), &pending.finalizer.name);
     let reason = format!("{account} is probably meant to remove {name}, but no role lets it update the object{lack}");
     let remedy = remedy(RESTORE, list_permissions(&controller.user, &context.key.namespace));
-    let diagnosis = Diagnosis::new(CAUSE.cause, missing_role.unwrap_or(context.key), reason, remedy);
+    let diagnosis = Diagnosis::new(CAUSE.cause, lost_binding.or(missing_role).unwrap_or(context.key), reason, remedy);
     Some(
         diagnosis
             .naming(Some(&controller.user), None)

@@ -27,7 +27,7 @@ pub struct WatchMemory {
 }
 
 impl WatchMemory {
-    pub fn hides(&self, resource: &Resource) -> bool {
+    pub(super) fn hides(&self, resource: &Resource) -> bool {
         self.omissions.iter().any(|omission| omission.hides(resource, ""))
     }
 }

@@ -16,6 +16,7 @@ pub struct Feed<'a> {
     pub cluster: &'a Cluster,
     pub settings: &'a Settings,
     pub has_live_reads: bool,
+    pub has_events: bool,
     pub is_replay: bool,
     /// How many records could not be read.
     pub malformed: u64,
@@ -31,6 +32,10 @@ pub fn find(feed: &Feed<'_>, of_pools: impl Iterator<Item = BlindSpot>) -> Vec<B
     let cluster = feed.cluster;
     if let Some(survey) = cluster.survey() {
         return survey.blind_spots.iter().cloned().chain(of_pools).chain(no_log(cluster)).collect();
+    }
+    if feed.has_live_reads && !feed.has_events {
+        let summary = "No audit event has come, and the cluster has not been read yet, so nothing is known.";
+        return spot(summary, "kubelimbo starts to watch the cluster within seconds.").into_iter().collect();
     }
     if !cluster.coverage().any_write {
         let summary = "The log shows no successful write to any object, so kubelimbo cannot find anything in it.";

@@ -186,6 +186,16 @@ fn update_rules<'a>(
     rules.filter(|(_, rule)| updates_object(rule, key))
 }
 
+/// The bindings that let a user update this object.
+pub(super) fn allowing_bindings<'a>(
+    survey: &'a Survey,
+    user: &str,
+    key: &'a ObjectKey,
+) -> impl Iterator<Item = &'a ObjectKey> + use<'a> {
+    let bindings = update_rules(survey, user, key).map(|(binding, _)| &binding.key);
+    bindings.filter(|binding| binding.namespace.is_empty() || binding.namespace == key.namespace)
+}
+
 pub(super) fn to_update(survey: &Survey, user: &str, key: &ObjectKey) -> Permission {
     match update_rules(survey, user, key).map(|(_, rule)| rule.names_group_of(&key.resource)).max() {
         Some(true) => Permission::Specific,

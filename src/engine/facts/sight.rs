@@ -9,7 +9,13 @@ use crate::model::{BlindSpot, ObjectKey, Request, Resource, ServiceAccount, Time
 
 /// What to call all that is known of the cluster, in a sentence.
 pub fn source_name(cluster: &Cluster) -> &'static str {
-    if has_past(cluster) { "the log" } else { "the listing" }
+    if has_past(cluster) {
+        "the log"
+    } else if is_watching(cluster) {
+        "the watch"
+    } else {
+        "the listing"
+    }
 }
 
 /// A snapshot shows one moment. It has no requests, and cannot say how long anything has lasted.
@@ -29,7 +35,7 @@ pub fn sees_time_pass(cluster: &Cluster) -> bool {
 
 /// Whether the watch of this kind has failed, so that what is known of its objects may be out of date.
 pub fn has_lost_sight_of(cluster: &Cluster, key: &ObjectKey) -> bool {
-    cluster.watch().is_some_and(|watch| watch.hides(&key.resource))
+    is_watching(cluster) && listed_at(cluster, &key.resource).is_none() && cluster.objects().get(key).is_some()
 }
 
 /// How many objects a snapshot has. It is `None` for a log.

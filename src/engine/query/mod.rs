@@ -132,6 +132,7 @@ impl<'a> Query<'a> {
             cluster,
             settings,
             has_live_reads: tracker.has_live_reads,
+            has_events: reorder_buffer.clock().is_some(),
             is_replay: tracker.transitions.is_none(),
             malformed: reorder_buffer.counts.malformed,
             strays: reorder_buffer.strays(),

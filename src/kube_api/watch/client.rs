@@ -58,7 +58,13 @@ pub fn for_kind(api: &Api, target: &Target, outlet: &Outlet) -> kube::Client {
 impl Carrier {
     async fn list(&self, path: &str) -> Result<Body, Stop> {
         let accept = if self.target.request().wants_body() { WHOLE } else { METADATA_LIST };
-        let reply = self.api.get(path, accept).await.and_then(|reply| reply.about(&self.target.resource));
+        // A first page is tried again by starting over, which leaves room for other kinds meanwhile.
+        let reply = if path.contains("continue=") {
+            self.api.get(path, accept).await
+        } else {
+            self.api.get_once(path, accept).await
+        };
+        let reply = reply.and_then(|reply| reply.about(&self.target.resource));
         Ok(reply.map_err(Stop::Broken)?.body.into())
     }
 
@@ -71,7 +77,7 @@ impl Carrier {
         match response.status() {
             StatusCode::FORBIDDEN => return Err(Stop::ListOnly { is_forbidden: true }),
             StatusCode::METHOD_NOT_ALLOWED => return Err(Stop::ListOnly { is_forbidden: false }),
-            status if !status.is_success() => return Err(Stop::Broken(failed(status))),
+            status if !status.is_success() => return Err(Stop::Broken(failed(format!("its watch gets {status}")))),
             _ => self.outlet.send(Signal::Watching).await,
         }
         let mut line_bytes = 0;

@@ -19,7 +19,7 @@ use super::client::{Api, ListPage, ListRequest, MAX_LEVELS, RequestError, collec
 use super::discovery::{Endpoint, is_listed};
 use crate::audit::{Json, Scanner};
 use crate::model::snapshot::Note;
-use crate::model::{Resource, Time, WatchedItem};
+use crate::model::{Resource, Text, Time, WatchedItem};
 
 /// A page is in memory twice, as text and as items.
 const PAGE_SIZE: u32 = 250;
@@ -79,6 +79,10 @@ pub fn is_followed(resource: &Resource) -> bool {
 }
 
 impl Target {
+    pub fn kind(&self) -> &Text {
+        &self.endpoint.kind
+    }
+
     fn request(&self) -> ListRequest<'_> {
         ListRequest { is_whole: self.is_whole, has_notes: true, ..ListRequest::new(&self.resource, &self.endpoint) }
     }
@@ -125,7 +129,11 @@ impl Target {
 impl Api {
     /// The API server's time, and whether it has finished starting. Until then it may deny that a kind exists.
     pub async fn heartbeat(&self) -> Result<(Time, bool), RequestError> {
-        let reply = self.get("/readyz", "*/*").await?;
+        let reply = match self.get("/readyz", "*/*").await {
+            // A proxy may let through only what kubectl needs.
+            Err(RequestError::Forbidden) => self.get("/api", "application/json").await?,
+            reply => reply?,
+        };
         let (at, status) = (reply.at, reply.status);
         if status == axum::http::StatusCode::UNAUTHORIZED {
             reply.successful()?;
@@ -171,7 +179,7 @@ impl Api {
                     let is_first = last_failure.replace(Instant::now()).is_none_or(|at| at.elapsed() > QUIET_PERIOD);
                     match stop_for(error) {
                         // The watcher goes on from its last version, or lists again if that has expired.
-                        Stop::Broken(RequestError::Expired) if is_first => {}
+                        Stop::Broken(RequestError::Expired) if is_first && permit.is_none() => {}
                         Stop::Broken(_) if is_first && permit.is_none() => sleep(RESUME_AFTER).await,
                         stop => return Some(stop),
                     }

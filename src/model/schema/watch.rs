@@ -28,6 +28,7 @@ pub struct WatchUpdate {
 #[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(deny_unknown_fields)]
 pub enum WatchChange {
+    Created(WatchedItem),
     Present(WatchedItem),
     Deleted(ObjectKey),
     Listed { resource: Resource, keys: Vec<ObjectKey> },
@@ -52,6 +53,8 @@ pub struct Tie {
     pub namespace: Text,
     pub workloads: Vec<(Text, ObjectKey)>,
     pub at: Time,
+    #[serde(default)]
+    pub bindings: Vec<ObjectKey>,
 }
 
 #[derive(Default, Serialize, Deserialize)]

@@ -5,9 +5,11 @@ use crate::model::snapshot::{AccessRule, Binding, HeldLease, Note, Omission, Omi
 use crate::model::{Tie, WatchChange, WatchUpdate, WatchedItem};
 
 stored! { struct WatchUpdate { at, changes, is_current } }
-stored! { enum WatchChange { Present(it), Deleted(it), Listed { resource, keys }, Served { kinds, omissions } } }
+stored! {
+    enum WatchChange { Created(it), Present(it), Deleted(it), Listed { resource, keys }, Served { kinds, omissions } }
+}
 stored! { struct WatchedItem { key, listed, notes } }
-stored! { struct Tie { resource, finalizer, namespace, workloads, at } }
+stored! { struct Tie { resource, finalizer, namespace, workloads, bindings, at } }
 stored! { struct Omission { reason, blind_spot } }
 stored! { enum Omitted { Forbidden(it), Confined { kinds, namespace }, Failed(it), Undiscovered(it) } }
 stored! {

@@ -8,13 +8,16 @@ use tokio::sync::{Semaphore, mpsc};
 use tokio::task::{AbortHandle, JoinSet};
 use tokio::time::Instant;
 
+use super::mirror::Mirror;
 use crate::kube_api::watch::{Outlet, Signal, Stop, Target};
-use crate::kube_api::{Api, RequestError, Unread};
+use crate::kube_api::{Api, Discovery, RequestError, Unread};
 use crate::model::wording::list;
-use crate::model::{BlindSpot, Resource};
+use crate::model::{BlindSpot, Resource, Text};
 use crate::products::is_sensitive;
 
 const CONCURRENT_LISTS: usize = 4;
+/// Kinds that have been given up are tried beside those, so that many broken ones cannot hold up the clock.
+const CONCURRENT_RETRIES: usize = 2;
 /// It doubles with each failure.
 const FIRST_RETRY: Duration = Duration::from_secs(1);
 const MAX_RETRY: Duration = Duration::from_secs(60);
@@ -31,6 +34,7 @@ pub struct Feeds {
     api: Api,
     sender: mpsc::Sender<(u64, Signal)>,
     lists: Arc<Semaphore>,
+    retries: Arc<Semaphore>,
     retry_forbidden: Duration,
     by_resource: BTreeMap<Resource, Feed>,
     /// The kind of each task that runs.
@@ -48,6 +52,10 @@ struct Feed {
     due: Instant,
     failures: u32,
     has_been_listed: bool,
+    /// Its CRD has been seen.
+    is_custom: bool,
+    /// The present task has finished a list.
+    is_listed: bool,
     /// The present task has had a watch accepted.
     is_watching: bool,
     /// It is listed now and then in place of a watch. The value says whether its watch is forbidden.
@@ -70,24 +78,46 @@ enum Standing {
 impl Feeds {
     pub fn new(api: Api, sender: mpsc::Sender<(u64, Signal)>, retry_forbidden: Duration) -> Self {
         let (lists, tasks) = (Arc::new(Semaphore::new(CONCURRENT_LISTS)), JoinSet::new());
-        let (by_resource, by_number) = Default::default();
-        Self { api, sender, lists, retry_forbidden, by_resource, by_number, last_number: 0, tasks }
+        let (retries, (by_resource, by_number)) = (Arc::new(Semaphore::new(CONCURRENT_RETRIES)), Default::default());
+        Self { api, sender, lists, retries, retry_forbidden, by_resource, by_number, last_number: 0, tasks }
     }
 
     /// Follows these from now on, and gives the kinds that have gone.
-    pub fn aim_at(&mut self, targets: Vec<Target>) -> Vec<Resource> {
+    ///
+    /// Discovery may lack a kind for a while, as after a restart of the API server. So a kind goes only with its CRD, or
+    /// else once it cannot be read.
+    pub fn aim_at(&mut self, targets: Vec<Target>, discovery: &Discovery, mirror: &Mirror) -> Vec<Resource> {
+        let has_definition = |resource: &Resource| mirror.has(&Resource::CRDS.named("", &resource.to_string()));
         let mut former = std::mem::take(&mut self.by_resource);
-        for target in targets {
+        for mut target in targets {
             let mut feed = former.remove(&target.resource).unwrap_or_else(|| Feed::new(target.clone()));
+            feed.is_custom |= has_definition(&target.resource);
+            target.is_whole |= feed.target.is_whole;
             if feed.target != target {
-                feed.stop(&mut self.by_number);
-                (feed.target, feed.due) = (target, Instant::now());
-                feed.fall_behind();
+                feed.target = target;
+                feed.start_over(&mut self.by_number);
             }
             self.by_resource.insert(feed.target.resource.clone(), feed);
         }
-        former.values_mut().for_each(|feed| feed.stop(&mut self.by_number));
-        former.into_keys().collect()
+        let mut gone = Vec::new();
+        for (resource, mut feed) in former {
+            let is_unreadable = matches!(feed.standing, Standing::Unreadable(_));
+            let has_gone = if feed.is_custom { !has_definition(&resource) } else { is_unreadable };
+            if has_gone || !feed.has_been_listed || discovery.has_failed_for(&resource) {
+                feed.stop(&mut self.by_number);
+                gone.push(resource);
+            } else {
+                self.by_resource.insert(resource, feed);
+            }
+        }
+        gone
+    }
+
+    /// Every watch may have been cut off without a word, so each kind is listed again.
+    pub fn start_over(&mut self) {
+        for feed in self.by_resource.values_mut().filter(|feed| !matches!(feed.standing, Standing::Unreadable(_))) {
+            feed.start_over(&mut self.by_number);
+        }
     }
 
     /// The API server was asked at `confirmed`, and was ready. So a kind that failed before then has a fault of its own.
@@ -102,9 +132,12 @@ impl Feeds {
             if feed.task.is_none() && feed.due <= Instant::now() {
                 self.last_number += 1;
                 let outlet = Outlet { number: self.last_number, sender: self.sender.clone() };
-                let task = self.tasks.spawn(self.api.clone().follow(feed.target.clone(), self.lists.clone(), outlet));
+                let is_given_up = matches!(feed.standing, Standing::Unreadable(_));
+                let permits = if is_given_up { self.retries.clone() } else { self.lists.clone() };
+                let task = self.tasks.spawn(self.api.clone().follow(feed.target.clone(), permits, outlet));
                 self.by_number.insert(self.last_number, feed.target.resource.clone());
-                (feed.task, feed.started, feed.is_watching) = (Some((self.last_number, task)), Instant::now(), false);
+                (feed.task, feed.started) = (Some((self.last_number, task)), Instant::now());
+                (feed.is_listed, feed.is_watching) = (false, false);
             }
         }
     }
@@ -138,7 +171,7 @@ impl Feeds {
         let feed = self.by_resource.get_mut(&resource)?;
         match signal {
             Signal::Listing if feed.polling.is_none() => feed.fall_behind(),
-            Signal::Listed => (feed.standing, feed.has_been_listed) = (Standing::Current, true),
+            Signal::Listed => (feed.standing, feed.has_been_listed, feed.is_listed) = (Standing::Current, true, true),
             Signal::Watching => feed.is_watching = true,
             Signal::Stopped(stop) => {
                 feed.stop(&mut self.by_number);
@@ -156,6 +189,18 @@ impl Feeds {
     pub fn waiting_for(&self) -> impl Iterator<Item = &Resource> {
         let is_behind = |feed: &&Feed| matches!(feed.standing, Standing::Behind | Standing::Failing { .. });
         self.by_resource.values().filter(is_behind).map(|feed| &feed.target.resource)
+    }
+
+    /// Whether changes to this kind are seen as they happen.
+    pub fn is_live(&self, resource: &Resource) -> bool {
+        self.by_resource
+            .get(resource)
+            .is_some_and(|feed| feed.is_watching && matches!(feed.standing, Standing::Current))
+    }
+
+    /// Each kind's name and resource.
+    pub fn kinds(&self) -> Vec<(Text, Resource)> {
+        self.by_resource.values().map(|feed| (feed.target.kind().clone(), feed.target.resource.clone())).collect()
     }
 
     pub fn count_readable(&self) -> usize {
@@ -196,6 +241,8 @@ impl Feed {
             due: now,
             failures: 0,
             has_been_listed: false,
+            is_custom: false,
+            is_listed: false,
             is_watching: false,
             polling: None,
         }
@@ -206,6 +253,12 @@ impl Feed {
             task.abort();
             by_number.remove(&number);
         }
+    }
+
+    fn start_over(&mut self, by_number: &mut BTreeMap<u64, Resource>) {
+        self.stop(by_number);
+        self.fall_behind();
+        (self.due, self.is_watching) = (Instant::now(), false);
     }
 
     fn fall_behind(&mut self) {
@@ -219,8 +272,15 @@ impl Feed {
         if lasted > MAX_RETRY && self.is_watching {
             self.failures = 0;
         }
+        let has_only_listed = self.is_listed && !self.is_watching;
         self.is_watching = false;
+        let poll = (lasted * POLL_FACTOR).clamp(MIN_POLL, MAX_POLL).min(retry_forbidden);
         let error = match stop {
+            // Its lists keep working, and its watches keep failing.
+            Stop::Broken(_) if has_only_listed && self.failures > 0 => {
+                (self.polling, self.due) = (Some(false), now + poll);
+                return;
+            }
             // A watch that is refused after it has run has left a hole, so the next list comes at once.
             Stop::ListOnly { .. } if lasted > MIN_POLL && self.polling.is_none() => {
                 self.fall_behind();
@@ -230,7 +290,7 @@ impl Feed {
             }
             Stop::ListOnly { is_forbidden } => {
                 self.polling = Some(*is_forbidden);
-                self.due = now + (lasted * POLL_FACTOR).clamp(MIN_POLL, MAX_POLL).min(retry_forbidden);
+                self.due = now + poll;
                 return;
             }
             Stop::Broken(error) => error.clone(),

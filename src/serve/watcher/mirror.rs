@@ -1,6 +1,6 @@
 //! Keeps a digest of each object, so that the journal gets only the changes that a rule could notice.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, VecDeque};
 
 use xxhash_rust::xxh3::xxh3_64;
 
@@ -8,8 +8,8 @@ use super::heartbeat::Outage;
 use crate::model::snapshot::Note;
 use crate::model::{Duration, Map, ObjectKey, Resource, Stored, Time, WatchChange, WatchedItem};
 
-/// Events are capped only by their age, and a storm of them must not fill the memory.
-const MAX_EVENTS: usize = 50_000;
+/// Events are capped only by their age, so the oldest give way. Refusals have as many places again, for themselves.
+const MAX_EVENTS: usize = 15_000;
 /// A leader renews every few seconds. Until it has missed that, when it last did so is of no interest.
 const FRESH_RENEWAL: Duration = Duration::seconds(12);
 /// Nobody can renew a Lease while the API server is down, and a leader that has lost its own needs time to restart.
@@ -22,6 +22,9 @@ pub struct Mirror {
     kinds: BTreeMap<Resource, Kind>,
     /// A Lease changes by the passing of time, so each is kept whole.
     leases: BTreeMap<ObjectKey, WatchedItem>,
+    /// The Events that quote a refusal and the others, each in the order of their coming.
+    refusals: VecDeque<ObjectKey>,
+    other_events: VecDeque<ObjectKey>,
 }
 
 #[derive(Default)]
@@ -29,11 +32,14 @@ struct Kind {
     digests: Map<ObjectKey, u64>,
     /// While a list runs, these are the objects that it has yet to show.
     unlisted: Map<ObjectKey, u64>,
+    /// A list has ended, and no other has begun. An object that is new now is shown as it was created.
+    is_watched: bool,
 }
 
 impl Mirror {
     pub fn begin_list(&mut self, resource: &Resource) {
         let kind = self.kinds.entry(resource.clone()).or_default();
+        kind.is_watched = false;
         kind.unlisted.extend(kind.digests.drain());
         if *resource == Resource::LEASES {
             self.leases.clear();
@@ -42,26 +48,47 @@ impl Mirror {
 
     pub fn end_list(&mut self, resource: &Resource) {
         let kind = self.kinds.entry(resource.clone()).or_default();
-        kind.unlisted = Map::default();
+        (kind.unlisted, kind.is_watched) = (Map::default(), true);
         let mut keys: Vec<_> = kind.digests.keys().cloned().collect();
         keys.extend(self.leases.keys().filter(|key| key.is(resource) && !kind.digests.contains_key(*key)).cloned());
         keys.sort();
         self.changes.push(WatchChange::Listed { resource: resource.clone(), keys });
     }
 
+    pub fn has(&self, key: &ObjectKey) -> bool {
+        self.kinds
+            .get(&key.resource)
+            .is_some_and(|kind| kind.digests.contains_key(key) || kind.unlisted.contains_key(key))
+    }
+
     pub fn put(&mut self, item: WatchedItem) {
-        let is_event = item.listed.is_none();
-        let has_room = || self.kinds.get(&item.key.resource).is_none_or(|kind| kind.digests.len() < MAX_EVENTS);
         if item.key.is(&Resource::LEASES) {
             self.leases.insert(item.key.clone(), item);
-        } else if !is_event || (!item.notes.is_empty() && has_room()) {
+        } else if item.listed.is_some() {
             self.put_if_changed(item, None);
+        } else if !item.notes.is_empty() {
+            self.put_event(item);
         }
+    }
+
+    fn put_event(&mut self, event: WatchedItem) {
+        if !self.has(&event.key) {
+            let is_refusal = event.notes.iter().any(|note| matches!(note, Note::Refusal(..)));
+            let queue = if is_refusal { &mut self.refusals } else { &mut self.other_events };
+            queue.push_back(event.key.clone());
+            if queue.len() > MAX_EVENTS
+                && let Some(oldest) = queue.pop_front()
+            {
+                self.delete(oldest);
+            }
+        }
+        self.put_if_changed(event, None);
     }
 
     pub fn delete(&mut self, key: ObjectKey) {
         self.leases.remove(&key);
-        if self.kinds.get_mut(&key.resource).and_then(|kind| kind.digests.remove(&key)).is_some() {
+        let Some(kind) = self.kinds.get_mut(&key.resource) else { return };
+        if kind.digests.remove(&key).or_else(|| kind.unlisted.remove(&key)).is_some() {
             self.changes.push(WatchChange::Deleted(key));
         }
     }
@@ -72,6 +99,7 @@ impl Mirror {
         self.leases.retain(|key, _| !key.is(resource));
     }
 
+    /// `now` is the time as of which the Leases are known.
     pub fn review_leases(&mut self, now: Time, outage: Option<Outage>) {
         for mut item in self.leases.values().cloned().collect::<Vec<_>>() {
             for note in &mut item.notes {
@@ -93,7 +121,9 @@ impl Mirror {
     fn put_if_changed(&mut self, item: WatchedItem, now: Option<Time>) {
         let (kind, digest) = (self.kinds.entry(item.key.resource.clone()).or_default(), digest_of(&item, now));
         let before = kind.digests.insert(item.key.clone(), digest).or_else(|| kind.unlisted.remove(&item.key));
-        if before != Some(digest) {
+        if before.is_none() && kind.is_watched && now.is_none() {
+            self.changes.push(WatchChange::Created(item));
+        } else if before != Some(digest) {
             self.changes.push(WatchChange::Present(item));
         }
     }

@@ -24,6 +24,7 @@ use super::worker::{ClusterWorker, JournalEntry, Rejection, WatchStatus};
 use crate::kube_api::watch::{Contents, Signal};
 use crate::kube_api::{Api, Discovery};
 use crate::model::snapshot::{Omission, Omitted};
+use crate::model::wording::list;
 use crate::model::{BlindSpot, Resource, Text, Time, WatchChange, WatchUpdate};
 
 /// A stream that works has usually sent something by then.
@@ -43,8 +44,13 @@ const MAX_DISCOVERY_INTERVAL: Duration = Duration::from_secs(60);
 /// Being behind for longer than this is a blind spot.
 const MAX_LAG: Duration = Duration::from_secs(30);
 const RETRY_AFTER: Duration = Duration::from_secs(15);
-/// API servers' clocks differ by far less, so a time that goes back further shows that the last was wrong.
-const MAX_CLOCK_DIFFERENCE: crate::model::Duration = crate::model::Duration::minutes(2);
+/// A time that goes back further than this shows that the last was wrong. Findings then wait until it has come again.
+const MAX_CLOCK_DIFFERENCE: crate::model::Duration = crate::model::Duration::seconds(30);
+/// That would take too long, so the state that was dated by the wrong time is dropped.
+const MAX_CLOCK_WAIT: crate::model::Duration = crate::model::Duration::minutes(60);
+/// For this long after it has started, an API server's discovery may lack kinds.
+const DISCOVERY_WARM_UP: Duration = Duration::from_secs(90);
+const WARM_UP_DISCOVERY_INTERVAL: Duration = Duration::from_secs(10);
 
 /// Returns once the cluster's log has taken over, or at once if it has had a log all along.
 pub async fn run(api: Api, worker: Arc<ClusterWorker>, retry_forbidden: Duration) {
@@ -95,6 +101,11 @@ struct Watcher<'a> {
     last_current: Option<Instant>,
     /// The latest time that the state has.
     latest: Time,
+    leases_listed: Time,
+    /// Since when the API server has been ready.
+    ready_since: Instant,
+    /// The heartbeat's count of breaks that the feeds have started over for.
+    breaks: u64,
 }
 
 impl<'a> Watcher<'a> {
@@ -116,6 +127,9 @@ impl<'a> Watcher<'a> {
             status: None,
             updated: Instant::now(),
             last_current: None,
+            leases_listed: Time::MIN,
+            ready_since: Instant::now(),
+            breaks: 0,
             latest: worker.read(|state| state.watched_until()).await?.unwrap_or(Time::MIN),
         };
         // What was stored may be old.
@@ -126,7 +140,7 @@ impl<'a> Watcher<'a> {
             tokio::select! {
                 Some((number, signal)) = signals.recv() => watcher.receive(number, signal).await?,
                 _ = steps.tick() => {
-                    if watcher.heartbeat.time().is_some_and(|now| watcher.latest - now > MAX_CLOCK_DIFFERENCE) {
+                    if watcher.is_clock_behind_by(MAX_CLOCK_WAIT) {
                         tracing::warn!(cluster = %worker.name, "the API server's clock has been set back; starting afresh");
                         return worker.store(JournalEntry::WatchEnded { is_kept: false }).await;
                     }
@@ -147,7 +161,12 @@ impl<'a> Watcher<'a> {
         let Some(resource) = self.feeds.hear(number, &signal) else { return Ok(()) };
         let queued = self.mirror.changes.len();
         match signal {
-            Signal::Listing => self.mirror.begin_list(&resource),
+            Signal::Listing => {
+                if resource == Resource::LEASES {
+                    self.leases_listed = self.heartbeat.time().unwrap_or(Time::MIN);
+                }
+                self.mirror.begin_list(&resource);
+            }
             Signal::Listed => self.mirror.end_list(&resource),
             Signal::Present(item) => {
                 self.are_targets_stale |= item.listed.as_ref().is_some_and(|listed| self.contents.note(&listed.state));
@@ -168,18 +187,27 @@ impl<'a> Watcher<'a> {
     async fn keep_up(&mut self) {
         let Some(confirmed) = self.heartbeat.ready_at() else {
             self.feeds.note_outage();
-            self.discovered = None;
+            (self.discovered, self.ready_since) = (None, Instant::now());
             return;
         };
+        if std::mem::replace(&mut self.breaks, self.heartbeat.breaks()) != self.breaks {
+            self.feeds.start_over();
+        }
         let since_discovery = self.discovered.map_or(Duration::MAX, |at| at.elapsed());
         let is_changing = self.kinds_changed.is_some_and(|at| at.elapsed() < DISCOVERY_LAG);
-        let is_urgent = is_changing || self.discovery_error.is_some();
-        if since_discovery > if is_urgent { MIN_DISCOVERY_INTERVAL } else { MAX_DISCOVERY_INTERVAL } {
+        let interval = if is_changing || self.discovery_error.is_some() {
+            MIN_DISCOVERY_INTERVAL
+        } else if self.ready_since.elapsed() < DISCOVERY_WARM_UP {
+            WARM_UP_DISCOVERY_INTERVAL
+        } else {
+            MAX_DISCOVERY_INTERVAL
+        };
+        if since_discovery > interval {
             self.discover().await;
         }
         if let Some(discovery) = self.discovery.as_ref().filter(|_| self.are_targets_stale) {
             self.are_targets_stale = false;
-            for resource in self.feeds.aim_at(self.contents.targets(discovery)) {
+            for resource in self.feeds.aim_at(self.contents.targets(discovery), discovery, &self.mirror) {
                 self.mirror.forget(&resource);
             }
         }
@@ -196,8 +224,14 @@ impl<'a> Watcher<'a> {
         self.discovered = Some(Instant::now());
     }
 
+    fn is_clock_behind_by(&self, difference: crate::model::Duration) -> bool {
+        self.heartbeat.time().is_some_and(|now| self.latest - now > difference)
+    }
+
     async fn update_if_due(&mut self) -> Result<(), Rejection> {
         let is_current = self.heartbeat.ready_at().is_some()
+            && self.breaks == self.heartbeat.breaks()
+            && !self.is_clock_behind_by(MAX_CLOCK_DIFFERENCE)
             && self.discovery.is_some()
             && !self.are_targets_stale
             && self.feeds.waiting_for().next().is_none();
@@ -220,7 +254,8 @@ impl<'a> Watcher<'a> {
     async fn update(&mut self, is_current: bool) -> Result<(), Rejection> {
         self.latest = self.latest.max(self.heartbeat.time().unwrap_or(Time::MIN));
         if is_current {
-            self.mirror.review_leases(self.latest, self.heartbeat.last_outage());
+            let leases_as_of = if self.feeds.is_live(&Resource::LEASES) { self.latest } else { self.leases_listed };
+            self.mirror.review_leases(leases_as_of, self.heartbeat.last_outage());
             self.report_served();
         }
         let update = WatchUpdate { at: self.latest, changes: std::mem::take(&mut self.mirror.changes), is_current };
@@ -230,7 +265,7 @@ impl<'a> Watcher<'a> {
 
     fn report_served(&mut self) {
         let Some(discovery) = &self.discovery else { return };
-        let (kinds, mut omissions) = (discovery.kinds(), self.feeds.unread().omissions(discovery));
+        let (kinds, mut omissions) = (self.feeds.kinds(), self.feeds.unread().omissions(discovery));
         for omission in omissions.iter_mut().filter(|omission| matches!(omission.reason, Omitted::Failed(_))) {
             "Fix what the message names. kubelimbo tries again every minute."
                 .clone_into(&mut omission.blind_spot.remedy);
@@ -262,7 +297,17 @@ impl<'a> Watcher<'a> {
                 format!("The API server cannot be read ({error})."),
                 "Check the credentials, and that the API server can be reached.",
             ),
-            None => ("The cluster's objects are being listed.".to_owned(), "Wait for that to end."),
+            None if self.is_clock_behind_by(MAX_CLOCK_DIFFERENCE) => (
+                format!("The API server's clock has gone back from {}.", self.latest.brief()),
+                "Check the API servers' clocks. This ends when that time has come again.",
+            ),
+            None => (
+                match list(self.feeds.waiting_for()) {
+                    kinds if kinds.is_empty() => "The watch is starting.".to_owned(),
+                    kinds => format!("The watch is waiting for a list of {kinds}."),
+                },
+                "Wait for that to end.",
+            ),
         };
         let summary = format!("{why} No finding opens or resolves meanwhile, and what is shown may be out of date.");
         BlindSpot { summary, remedy: remedy.to_owned() }

@@ -55,7 +55,9 @@ pub struct WatchStatus {
 impl Status {
     /// What keeps the cluster from being read at present, by the watches if they are shown and else by the lister.
     pub fn read_fault(&self, query: &Query<'_>) -> Option<&BlindSpot> {
-        if query.is_watching() { self.watch.fault.as_ref() } else { self.listing_blind_spot.as_ref() }
+        let has_events = !query.is_watching() && query.clock().is_some();
+        let of_watch = self.watch.fault.as_ref().filter(|_| !has_events);
+        of_watch.or(self.listing_blind_spot.as_ref().filter(|_| !query.is_watching()))
     }
 
     /// The blind spots of reading the cluster that are no sign of a fault.

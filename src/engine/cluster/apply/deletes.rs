@@ -283,8 +283,8 @@ impl Cluster {
 
     /// The end of a Namespace or a CRD shows that whatever we still hold for it is gone too.
     fn clear_contents(&mut self, key: &ObjectKey, request: &Arc<Request>) {
-        // Watches report each end themselves, and a forced namespace leaves its content behind.
-        if self.watch.is_some() {
+        // Watches report each end in a namespace themselves, and one that was forced leaves its content behind.
+        if self.watch.is_some() && !key.is(&Resource::CRDS) {
             return;
         }
         let was_forced =

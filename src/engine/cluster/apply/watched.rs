@@ -5,7 +5,7 @@ use std::mem::take;
 use std::sync::Arc;
 
 use super::listings::reading;
-use crate::engine::cluster::{Cluster, Deletion, Link, Object, is_kubernetes_own, keys};
+use crate::engine::cluster::{Cluster, Deletion, Link, Object, Origin, is_kubernetes_own, keys};
 use crate::model::settings::Settings;
 use crate::model::snapshot::Omission;
 use crate::model::{DeletionMark, Listed, ObjectKey, Request, Resource, Text, Time, WatchChange, WatchedItem};
@@ -19,6 +19,13 @@ impl Cluster {
         let request = reading(self.objects.now());
         for change in changes {
             match change {
+                WatchChange::Created(item) => {
+                    let key = item.key.clone();
+                    self.store_watched(item, &request, settings);
+                    self.objects.edit(&key, |object| {
+                        object.finalizers.iter_mut().for_each(|finalizer| finalizer.origin = Origin::WithObject);
+                    });
+                }
                 WatchChange::Present(item) => self.store_watched(item, &request, settings),
                 WatchChange::Deleted(key) => self.remove_watched(&key, &request),
                 WatchChange::Listed { resource, keys } => {
@@ -118,7 +125,8 @@ impl Cluster {
         let known: BTreeSet<_> = self.objects.resources().chain(self.listings.whole.keys()).cloned().collect();
         for resource in known {
             let is_hidden = self.watch_mut().hides(&resource);
-            if !is_hidden && !served.contains(&resource) {
+            let is_defined = self.objects.get(&Resource::CRDS.named("", &resource.to_string())).is_some();
+            if !is_hidden && !is_defined && !served.contains(&resource) {
                 self.remove_all_but(&resource, &[], request);
             }
             if (is_hidden || !served.contains(&resource)) && self.listings.whole.remove(&resource).is_some() {

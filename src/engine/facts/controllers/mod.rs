@@ -17,7 +17,7 @@ pub use self::by_name::{Unserved, controller_namespaces, is_name_of, unserved};
 pub use self::departed::traces_of;
 pub use self::fate::{Fate, fate, may_stop_one, stopped_heir, stopped_workload};
 pub use self::hosted::{Succession, succession};
-pub use self::remembered::ties;
+pub use self::remembered::{lost_binding, ties};
 use super::{HeldObject, Moment, PendingFinalizer, sight};
 use crate::engine::cluster::{
     Absence, Cluster, Controllers, Finalizer, FinalizerController, Link, Liveness, Object, Origin,

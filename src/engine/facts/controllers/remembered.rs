@@ -6,7 +6,9 @@ use std::collections::BTreeMap;
 use super::by_name;
 use crate::engine::cluster::{Cluster, Finalizer, FinalizerController, Link, Object, Survey};
 use crate::engine::facts::{permissions, sight};
-use crate::model::{Resource, Tie};
+use crate::model::{ObjectKey, Resource, Tie};
+
+const MAX_BINDINGS: usize = 4;
 
 /// The workloads that used to serve the finalizer, if all have left and nothing has taken their place. `likeliest` is
 /// what the present alone suggests.
@@ -32,6 +34,12 @@ pub(super) fn former(
     (have_left && !has_successor && sight::listed_at(cluster, &Resource::PODS).is_some()).then(|| controllers.collect())
 }
 
+/// A binding that let the finalizer's controller update the object, and has gone.
+pub fn lost_binding<'a>(cluster: &'a Cluster, object: &Object, finalizer: &Finalizer) -> Option<&'a ObjectKey> {
+    let tie = tie_of(cluster.survey()?, object, finalizer)?;
+    tie.bindings.iter().find(|binding| sight::exists(cluster, binding).is_no())
+}
+
 /// What to remember now. A tie lasts for as long as an object in its namespace has its finalizer.
 pub fn ties(cluster: &Cluster) -> Vec<Tie> {
     let Some(survey) = cluster.survey() else { return Vec::new() };
@@ -50,12 +58,16 @@ fn renewed_tie(cluster: &Cluster, survey: &Survey, object: &Object, finalizer: &
     if likeliest.is_empty() || former(cluster, survey, object, finalizer, &likeliest).is_some() {
         return tie_of(survey, object, finalizer).cloned();
     }
+    let bindings =
+        likeliest.iter().flat_map(|controller| permissions::allowing_bindings(survey, &controller.user, &object.key));
+    let bindings = bindings.take(MAX_BINDINGS).cloned().collect();
     let workloads = likeliest.into_iter().filter_map(|controller| Some((controller.user, controller.workload?)));
     Some(Tie {
         resource: object.key.resource.clone(),
         finalizer: finalizer.name.clone(),
         namespace: object.key.namespace.clone(),
         workloads: workloads.collect(),
+        bindings,
         at: cluster.objects().now(),
     })
 }
