@@ -60,6 +60,8 @@ pub struct Config {
 
 /// Returns once SIGTERM or SIGINT has come and everything that was accepted is on disk.
 pub fn run(config: Config) -> Result<(), Failure> {
+    // A watch holds a connection for each kind, and the usual soft limit is 1,024 files. It may do without.
+    let _ = rlimit::increase_nofile_limit(u64::MAX);
     let cores = std::thread::available_parallelism().map_or(1, usize::from);
     // Decoding is the blocking work. More threads than cores would only hold more bodies in memory.
     let runtime = tokio::runtime::Builder::new_multi_thread().max_blocking_threads(cores + 1).enable_all().build()?;

@@ -47,7 +47,8 @@ impl Cluster {
         if is_stale {
             self.resurvey();
         }
-        self.survey.get_or_insert_default().objects = self.objects.count();
+        let survey = self.survey.get_or_insert_default();
+        (survey.objects, survey.memos) = (self.objects.count(), Default::default());
         if needs_full_review {
             self.touch_everything();
         }
