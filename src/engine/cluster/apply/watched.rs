@@ -47,8 +47,7 @@ impl Cluster {
         if is_stale {
             self.resurvey();
         }
-        let survey = self.survey.get_or_insert_default();
-        (survey.objects, survey.memos) = (self.objects.count(), Default::default());
+        self.survey.get_or_insert_default().objects = self.objects.count();
         if needs_full_review {
             self.touch_everything();
         }
