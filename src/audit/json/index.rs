@@ -120,8 +120,13 @@ fn mark<S: Simd>(simd: S, bytes: &[u8], stretches: &mut [Stretch], stops: &mut [
 fn mark_stretch<S: Simd>(simd: S, chunk: &[u8; STRETCH_BYTES], stretch: &mut Stretch, quotes: &mut Bits) {
     #[inline(always)]
     fn note<S: Simd>(simd: S, bytes: S::u8s, wanted: u8, bits: &mut Bits, start: usize) {
-        let (mask, length) = (bytes.simd_eq(S::u8s::splat(simd, wanted)).to_bitmask(), S::u8s::LEN / 8);
-        bits[start / 8..start / 8 + length].copy_from_slice(&mask.to_le_bytes()[..length]);
+        let mask = bytes.simd_eq(S::u8s::splat(simd, wanted)).to_bitmask();
+        // `copy_from_slice` would be a call to `memcpy` in a build with no link-time optimisation.
+        match S::u8s::LEN {
+            16 => bits.as_chunks_mut().0[start / 16] = (mask as u16).to_le_bytes(),
+            32 => bits.as_chunks_mut().0[start / 32] = (mask as u32).to_le_bytes(),
+            _ => bits.as_chunks_mut().0[start / 64] = mask.to_le_bytes(),
+        }
     }
     for number in 0..STRETCH_BYTES / S::u8s::LEN {
         let start = number * S::u8s::LEN;
