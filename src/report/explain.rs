@@ -38,12 +38,17 @@ pub fn explain(query: &Query<'_>, key: &ObjectKey, origin: &Origin) -> String {
     if let Some(object) = object.filter(|object| object.deletion.is_some() || refusals.is_empty()) {
         explanation.write_finalizers(object);
     }
-    // A finding on this very quota is told below, with its evidence.
-    let own: Vec<_> = open.iter().copied().filter(|finding| finding.object == *key).cloned().collect();
+    // A finding on this very quota, or on one in this namespace, is told below, with its evidence.
+    let is_told = |finding: &&Finding| {
+        let is_on_its_quota = finding.object.sets_limits() && finding.kind != FindingKind::StuckDeletion;
+        finding.object == *key
+            || (key.is(&Resource::NAMESPACES) && finding.object.namespace == key.name && is_on_its_quota)
+    };
+    let own: Vec<_> = open.iter().copied().filter(is_told).cloned().collect();
     super::refusals::write(&mut explanation.out, &super::refusals::unreported(&refusals, &own), now);
     quota_story::write_own_share(&mut explanation.out, query, key);
     ledgers::write(&mut explanation.out, query, key, &quota_story::quotas(query, key, &refusals));
-    for finding in open.iter().copied().chain(query.resolved_findings()).filter(|finding| finding.object == *key) {
+    for finding in own.iter().chain(query.resolved_findings().filter(|finding| finding.object == *key)) {
         explanation.write_finding(finding);
     }
     let is_stuck = open.iter().any(|finding| finding.object == *key && finding.kind == FindingKind::StuckDeletion);
@@ -51,6 +56,7 @@ pub fn explain(query: &Query<'_>, key: &ObjectKey, origin: &Origin) -> String {
         explanation.write_wait(object);
     }
     explanation.write_held_up(&open);
+    explanation.write_once_held_up();
     timeline::write(&mut explanation.out, query, key, object);
     explanation.out.finish()
 }
@@ -205,6 +211,9 @@ impl Explanation<'_> {
         ));
         self.out.text(PLAIN, "  ", &format!("So far, {} ({}).", diagnosis.reason, diagnosis.cause));
         self.write_chain();
+        if diagnosis.roots != [self.key.clone()] {
+            self.out.text(PLAIN, "  Root: ", &list(&diagnosis.roots));
+        }
         self.write_evidence(&diagnosis.evidence);
         self.write_remedy(&diagnosis.remedy);
     }
@@ -246,6 +255,21 @@ impl Explanation<'_> {
         self.out.command("    ", &command);
     }
 
+    fn write_once_held_up(&mut self) {
+        let is_its = |finding: &&Finding| finding.object != *self.key && finding.roots.contains(self.key);
+        let resolved: Vec<_> = self.query.resolved_findings().filter(is_its).collect();
+        if resolved.is_empty() {
+            return;
+        }
+        self.out.heading("IT WAS THE ROOT OF THESE RESOLVED FINDINGS");
+        for finding in resolved.iter().rev().take(MAX_LINKS) {
+            self.out.row("  - ", &finding.object.to_string(), &finding.cause.to_string());
+        }
+        if resolved.len() > MAX_LINKS {
+            self.out.text(DIM, "  ", &format!("... and {} more", resolved.len() - MAX_LINKS));
+        }
+    }
+
     fn write_held_up(&mut self, open: &[&Finding]) {
         let is_held_up =
             |it: &&&Finding| it.object != *self.key && (it.roots.contains(self.key) || it.waits_on.contains(self.key));
@@ -260,7 +284,8 @@ impl Explanation<'_> {
         if held_up.len() > MAX_LINKS {
             self.out.text(DIM, "  ", &format!("... and {} more", held_up.len() - MAX_LINKS));
         }
-        if !open.iter().any(|finding| finding.object == *self.key) {
+        // An object that is terminating has had its own next step.
+        if !open.iter().any(|finding| finding.object == *self.key) && self.query.diagnosis(self.key).is_none() {
             self.write_remedy(&nearest.remedy);
         }
     }

@@ -156,6 +156,9 @@ impl<'a> Markdown<'a> {
     fn entry(&mut self, number: usize, incident: &RootCause<'_>) {
         let RootCause { roots, chain, lead } = incident;
         let findings = || chain.iter().map(|(_, finding)| *finding);
+        // One root may hold objects of several namespaces, and the subject's own comes first.
+        let is_alike = |finding: &&Finding| finding.cause == lead.cause && self.covers(&finding.object);
+        let lead = [*lead].into_iter().chain(findings()).find(is_alike).unwrap_or(lead);
         let inferred = if lead.confidence == Confidence::Inferred { ", inferred" } else { "" };
         self.block(&format!("### {number}. `{}` (`{}`{inferred})", lead.kind, lead.cause));
         if let Some(root) = roots.first().filter(|_| !lead.roots.is_empty()) {

@@ -116,8 +116,8 @@ pub fn write(out: &mut TerminalText, report: &Report, forecasts: &[Finding], oth
         "These are not findings yet, because they are not known to have lasted long enough. To count them as findings \
          now, pass --deletion-slo 0s and --grace 0s."
     } else {
-        "These are not findings yet, because they have not lasted long enough. --deletion-slo and --grace set how long \
-         that is."
+        "These are not findings yet, because they have not lasted long enough. --deletion-slo, --grace or the config \
+         file sets how long that is."
     };
     out.text(PLAIN, "  ", why);
     for row in others.iter().take(MAX_ROWS) {

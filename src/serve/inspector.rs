@@ -198,7 +198,7 @@ impl Round {
 fn blind_spot(unread: &Unread) -> Option<BlindSpot> {
     let forbidden = unread.forbidden.iter().map(|resource| format!("{resource} (forbidden)"));
     let what = list(unread.failures().chain(forbidden));
-    let fix = if unread.failed.is_empty() { "" } else { "Fix each error. " };
+    let fix = if unread.failed.is_empty() { "" } else { "Fix what the message names. " };
     (!what.is_empty()).then(|| BlindSpot {
         summary: format!("A deletion is overdue, and {what} cannot be read. That may hide its cause, or its end."),
         remedy: format!("{fix}{}", advise_grant(&unread.forbidden)).trim_end().to_owned(),

@@ -110,3 +110,13 @@ fn text_from_a_cluster_stays_in_its_cell() {
     assert!(rows.len() > 3 && rows.iter().all(|row| row.matches('|').count() == 6), "{text}");
     assert!(text.contains(r"`<b>\u{a}#` `@all`") && text.contains(r"`` `\u{7c}[x](y) ``"), "{text}");
 }
+
+#[test]
+fn a_force_delete_is_called_one_and_its_node_keeps_the_incident() {
+    let from = ["--from", concat!(env!("CARGO_MANIFEST_DIR"), "/fixtures/jobs-and-volumes/audit.log.gz")];
+    let ask = |words: &[&str]| crate::support::kubelimbo(&[words, &from, &["--deletion-slo", "40s"]].concat()).text();
+    let story = ask(&["explain", "namespace", "factory", "-o", "markdown"]);
+    assert!(story.contains("force-deleted pod `factory/sensor`"), "{story}");
+    let story = ask(&["explain", "node", "node-3"]);
+    assert!(story.contains("RESOLVED FINDINGS") && story.contains("pod factory/sensor"), "{story}");
+}

@@ -81,3 +81,13 @@ fn a_workload_is_explained_with_what_holds_its_quota() {
         kubelimbo(&["explain", "deploy", "mesher", "-n", "simulations", "--from", &log, "--grace", "20s"]).text();
     insta::assert_snapshot!(text);
 }
+
+#[test]
+fn what_is_charged_for_nothing_is_idle_and_is_explained_with_its_namespace() {
+    let from = ["--from", concat!(env!("CARGO_MANIFEST_DIR"), "/fixtures/usage-drift/audit.log.gz")];
+    let ask = |words: &[&str]| kubelimbo(&[words, &from, &["--at", "2026-12-25T09:36:49Z"]].concat()).text();
+    let rows = ask(&["quotas", "-n", "ci", "-o", "csv"]);
+    assert!(rows.contains(",ci,quota,pods,5,5,4,"), "{rows}");
+    let story = ask(&["explain", "namespace", "ci"]);
+    assert!(story.contains("phantom_reservation (usage_drift), since"), "{story}");
+}

@@ -106,7 +106,7 @@ fn a_version_that_is_not_served_is_not_taken_for_an_object_that_has_gone() {
     let server = site.serve(&FLAG);
     log.wait(LONG);
     server.send(&log.events);
-    await_report(&server, "the log decides", |it| it.open() == STUCK).assert_blind_to("is not served");
+    await_report(&server, "the log decides", |it| it.open() == STUCK).assert_blind_to("no longer serves this version");
 }
 
 #[test]

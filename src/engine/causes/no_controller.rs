@@ -124,8 +124,8 @@ fn remedy_for(context: &DeletionContext<'_>, index: usize, pending: &PendingFina
         format!(", because removing the finalizer would leave behind {}", known.leaks)
     });
     let advice = format!(
-        "If this cluster does not run {controller}, there is nothing to clean up, and the command below removes only \
-         that finalizer. If it is meant to run one, start the controller instead{stake}."
+        "If this cluster is meant to run {controller}, start that{stake}. If it has never run here, there is nothing to \
+         clean up, and the command below removes only that finalizer."
     );
     let command = if pending.finalizer.in_spec {
         finalize_without(context.key, name)

@@ -121,6 +121,10 @@ fn cite_end(cluster: &Cluster, FinishedDeletion { key, ended, .. }: &FinishedDel
             ended.cite(format!("forced the finalizer {} off {key}, which was then gone", removal.finalizer))
         }
         None if ended.verb == Verb::Read => ended.cite(format!("{key} was gone")),
+        // Only a delete with no grace period ends a pod that is waiting for its kubelet.
+        None if ended.verb == Verb::Delete && key.is(&Resource::PODS) && !ended.actor.is_node() => {
+            ended.cite(format!("force-deleted {key}, without waiting for its kubelet"))
+        }
         None => ended.cite(format!("finished deleting {key}")),
     }
 }

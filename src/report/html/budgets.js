@@ -85,7 +85,9 @@ export function budgets(passes, refusals) {
   const pools = report.pools.map((pool, place) => ({ ...pool, ...data.poolNotes[place] }))
     .filter((pool) => passes([pool.object, ...pool.members.map((namespace) => ({ namespace }))], `${pool.system} pool ${pool.name}`))
     .map((pool) => ({ title: [`${pool.system} pool`, pool.name], concern: concern(pool), bars: () => poolBars(pool) }));
-  const items = [...pools, ...quotaItems(passes, refusals)];
+  // Healthy nodes must not push the findings off the screen.
+  const hidesNodes = report.findings.length > 0 && !asked("q").trim();
+  const items = [...pools.filter((pool) => pool.concern >= 0 || !hidesNodes), ...quotaItems(passes, refusals)];
   if (items.length === 0) return null;
   items.sort((one, other) => other.concern - one.concern);
   const notable = items.filter((item) => item.concern > 0).length;

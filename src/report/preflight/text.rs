@@ -3,7 +3,7 @@
 use super::steps::Step;
 use super::{Outcome, fate};
 use crate::model::wording::{count, kinds, list};
-use crate::model::{Confidence, Forecast, Prerequisite, Problem, Verdict};
+use crate::model::{Confidence, Forecast, Prerequisite, Problem, Resource, Verdict};
 use crate::products;
 use crate::report::terminal::{ALARM, BOLD, DIM, PLAIN, TerminalText};
 
@@ -38,6 +38,10 @@ pub fn render(outcome: &Outcome) -> String {
     if !forecast.deletes.is_empty() {
         let total = count(forecast.deletes.len(), "known object");
         out.text(DIM, "", &format!("It deletes {total}: {}.", kinds(&forecast.deletes)));
+    }
+    let deletes_any = |resource: &Resource| forecast.deletes.iter().any(|key| key.is(resource));
+    if deletes_any(&Resource::CLAIMS) && deletes_any(&Resource::VOLUMES) {
+        out.text(PLAIN, "", "A claim's volume is destroyed with its data, unless its reclaim policy is Retain.");
     }
     if let Some(time) = outcome.as_of {
         out.text(DIM, "", &format!("This is as of {}.", time.brief()));

@@ -58,7 +58,7 @@ struct Row {
     hard: Quantity,
     /// A figure is `None` if it is not known.
     used: Option<Quantity>,
-    /// The part of `used` that is held by what is pending, finished, unused or terminating.
+    /// The part of `used` that is held by what is pending, finished, unused or terminating, or by nothing at all.
     idle: Option<Quantity>,
     /// What the refused workloads ask for, one request each. A pod that is refused for stating nothing has no figure.
     refused: Option<Quantity>,
@@ -181,9 +181,13 @@ impl Row {
 }
 
 fn idle(quota: &QuotaRow, resource: &str) -> Option<Quantity> {
-    quota.observed.as_ref()?.get(resource)?;
+    let observed = quota.observed.as_ref()?.get(resource)?;
+    let used = quota.used.as_ref().and_then(|used| used.get(resource)).unwrap_or(observed);
     let idle = quota.holders.as_ref()?.iter().filter(|holder| holder.state != HolderState::Working);
-    Some(idle.map(|holder| holder.amounts.get_or_zero(resource)).sum())
+    Some(
+        idle.map(|holder| holder.amounts.get_or_zero(resource)).sum::<Quantity>()
+            + (used - observed).max(Quantity::ZERO),
+    )
 }
 
 impl Serialize for Row {

@@ -63,7 +63,7 @@ fn write_rows(out: &mut TerminalText, overview: &QuotaOverview<'_>) {
     out.blank();
     let legend = format!(
         "{WORKING} is in use and {FREE} is free. {IDLE} is idle: held by pods that have not started, finished pods and Jobs, \
-         claims that no pod mounts, or what is terminating. REFUSED is what refused workloads ask for, one request \
+         claims that no pod mounts, what is terminating, or nothing that exists. REFUSED is what refused workloads ask for, one request \
          each. `kubelimbo explain namespace NAME` lists the holders."
     );
     out.text(DIM, "", &legend);
