@@ -33,6 +33,10 @@ pub enum MatchError {
     CategoryOfDump,
     #[error("the dump does not show that it has all {1}, so {0} may miss some; name the objects, or dump them with -A")]
     PartialDump(&'static str, Resource),
+    #[error("nothing matches in namespace default, but something does in {0}; name the namespace with -n, or use -A")]
+    Elsewhere(String),
+    #[error("nothing matches, because no namespace {0} is known; check --namespace, or add --ignore-not-found")]
+    UnknownNamespace(String),
     #[error("no type called {0} is known to be served; `kubectl api-resources` lists them")]
     UnknownType(String),
     #[error("the type {0} is ambiguous: it may be {1}")]
@@ -86,7 +90,14 @@ impl Matching {
         let namespace = self.namespace.as_deref().unwrap_or("default");
         let is_in_scope =
             |key: &&ObjectKey| namespace.is_empty() || key.namespace.is_empty() || key.namespace == namespace;
-        Ok(dump.selected.iter().filter(|key| resources.contains(&key.resource)).filter(is_in_scope).cloned().collect())
+        let of_types = dump.selected.iter().filter(|key| resources.contains(&key.resource));
+        let (found, elsewhere): (Vec<_>, Vec<_>) = of_types.partition(is_in_scope);
+        // A dump has no context, so kubectl's own namespace may well be another.
+        if self.namespace.is_none() && found.is_empty() && !elsewhere.is_empty() {
+            let namespaces: BTreeSet<_> = elsewhere.iter().map(|key| &key.namespace).collect();
+            return Err(MatchError::Elsewhere(list(namespaces)));
+        }
+        Ok(found.into_iter().cloned().collect())
     }
 
     fn resources(&self, discovery: &Discovery) -> Result<BTreeSet<Resource>, MatchError> {

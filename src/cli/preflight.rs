@@ -10,9 +10,11 @@ use super::files::Files;
 use super::flag_error::FlagError;
 use super::lookup::LookupError;
 use super::manifests::is_standard_input;
+use super::matching::MatchError;
 use super::objects::{Objects, ObjectsError, Wanted};
 use super::source::{Source, Sources};
 use super::{FINDINGS, Failure, chart_hooks, console, output};
+use crate::engine::Query;
 use crate::model::wording::count;
 use crate::model::{Cascade, Resource, Verdict};
 use crate::report::{Answer, Asked, Format, Question};
@@ -135,6 +137,7 @@ impl Preflight {
                 let read = Files { matching, ..self.sources.files() }.read()?;
                 let objects = wanted.named().iter().map(|object| read.spelled_out(object).to_string()).collect();
                 let question = Question { objects, selected: read.selected.clone(), ..question };
+                self.check_namespace(&question, &wanted, &read.engine.query())?;
                 Ok(question.answer(&Asked::whole(&read.engine.query(), read.origin.clone()))?)
             }
         }
@@ -152,6 +155,7 @@ impl Preflight {
         let namespace = question.namespace.clone().unwrap_or_else(|| scanned.context_namespace.clone());
         question.default_namespace = Some(scanned.context_namespace.clone());
         question.selected = scanned.still_there(selected.unwrap_or_default())?;
+        self.check_namespace(&question, wanted, &query)?;
         question.objects.clear();
         for object in wanted.named() {
             // Only discovery has the short names of custom kinds.
@@ -201,6 +205,16 @@ impl Preflight {
             answer = question.answer(&asked);
         }
         Ok(answer.map_err(|reason| format!("in {}, {reason}", scanned.origin.with_address()))?)
+    }
+
+    /// A selector matches nothing in a misspelled namespace, and that must not pass for a clear verdict.
+    fn check_namespace(&self, question: &Question, wanted: &Wanted, query: &Query<'_>) -> Result<(), MatchError> {
+        let is_in_doubt =
+            wanted.matching().is_some() && question.selected.is_empty() && self.ignore_not_found != Some(true);
+        match question.namespace.as_ref().filter(|name| is_in_doubt && !query.has_namespace(name)) {
+            Some(name) => Err(MatchError::UnknownNamespace(name.clone())),
+            None => Ok(()),
+        }
     }
 
     fn question(&self, wanted: &Wanted) -> Result<Question, Failure> {

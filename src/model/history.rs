@@ -10,7 +10,7 @@ pub struct History {
     pub background: Vec<Evidence>,
     /// The oldest comes first.
     pub earlier_causes: Vec<EarlierCause>,
-    /// The roots that it has had, and the workloads that were refused.
+    /// The roots that it has had, the workloads behind those, and the workloads that were refused.
     pub involved: Vec<ObjectKey>,
     /// What was done to those while it lasted, and how its object ended. It is filled in when the finding resolves.
     pub ending: Vec<Evidence>,
@@ -20,6 +20,6 @@ pub struct History {
 pub struct EarlierCause {
     pub cause: Cause,
     pub summary: String,
-    /// When another cause was found in its place.
+    /// When another cause, or another root, was found in its place.
     pub until: Time,
 }

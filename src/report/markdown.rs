@@ -17,6 +17,7 @@ struct Markdown<'a> {
     now: Time,
     /// Some step of a timeline has nobody's name.
     has_nameless_step: bool,
+    has_named_step: bool,
 }
 
 pub fn markdown(report: &Report) -> String {
@@ -30,7 +31,13 @@ pub fn about(report: &Report, subject: &Subject<'_>) -> String {
 
 impl<'a> Markdown<'a> {
     fn new(report: &Report, subject: Option<&'a Subject<'a>>) -> Self {
-        Self { text: String::new(), subject, now: report.judged_at.unwrap_or(Time::MIN), has_nameless_step: false }
+        Self {
+            text: String::new(),
+            subject,
+            now: report.judged_at.unwrap_or(Time::MIN),
+            has_nameless_step: false,
+            has_named_step: false,
+        }
     }
 
     fn write(mut self, report: &Report) -> String {
@@ -56,6 +63,12 @@ impl<'a> Markdown<'a> {
             self.block("## What was done to it");
             let timeline = Timeline::of_evidence(deeds);
             self.timeline(&timeline, timeline.steps[0].at);
+        }
+        if self.has_named_step {
+            self.block(
+                "The name under Who sent the request. Where a step tells how an object stood, the request only showed \
+                 it, and may not have caused it.",
+            );
         }
         if self.has_nameless_step {
             self.block(
@@ -238,6 +251,7 @@ impl<'a> Markdown<'a> {
         if steps.is_empty() {
             return;
         }
+        self.has_named_step |= steps.iter().any(|step| matches!(step.source, Source::Request { .. }));
         self.has_nameless_step |= steps.iter().any(|step| step.source == Source::Listing);
         let mut rows: Vec<_> = steps.iter().map(|step| row(step, start)).collect();
         if rows.len() > MAX_ROWS {
@@ -260,7 +274,7 @@ fn tally(numbers: [usize; 3]) -> String {
     let nouns = ["open incident", "pending problem", "resolved incident"];
     let parts = numbers.into_iter().zip(nouns).filter(|(number, _)| *number > 0);
     let parts: Vec<_> = parts.map(|(number, noun)| count(number, noun)).collect();
-    if parts.is_empty() { "No incident involves it".to_owned() } else { parts.join(", ") }
+    if parts.is_empty() { "No incident is known to involve it".to_owned() } else { parts.join(", ") }
 }
 
 fn row(Step { at, source, notes }: &Step, start: Time) -> String {

@@ -115,7 +115,12 @@ impl Timeline {
         }
         let later = history.earlier_causes.iter().skip(1).map(|earlier| earlier.cause).chain([lead.cause]);
         for (earlier, next) in history.earlier_causes.iter().zip(later) {
-            self.add(earlier.until, Source::Verdict, format!("the cause changed from {} to {next}", earlier.cause));
+            let change = if earlier.cause == next {
+                "another object became the root".to_owned()
+            } else {
+                format!("the cause changed from {} to {next}", earlier.cause)
+            };
+            self.add(earlier.until, Source::Verdict, change);
         }
         let Some(until) = last.until else { return };
         if let Some(reason) = &last.dismissed {

@@ -194,7 +194,7 @@ fn selectors_pick_the_same_from_a_cluster_and_a_dump() {
             ("cm -l app=web -n shop", "a b"),
             ("cm -l app=web -A", "a b d"),
             ("cm --all -n shop", "a b c"),
-            ("cm -l app=web", ""),
+            ("cm -l app=none", ""),
         ] {
             for question in ["explain", "preflight"] {
                 assert_eq!(names(&site, &format!("{question} {objects} {source}")), expected, "{question} {objects}");
@@ -216,6 +216,9 @@ fn a_selector_that_cannot_be_answered_is_refused() {
         ("cm -l app=web -n shop --baseline part.json", "may miss some"),
         ("all --all --baseline dump.json", "needs a live cluster"),
         ("cm --field-selector metadata.name=a --baseline dump.json", "needs a live cluster"),
+        ("cm --all --baseline dump.json", "something does in ops and shop"),
+        ("cm --all -n shpo --baseline dump.json", "no namespace shpo"),
+        ("cm --all -n shpo", "no namespace shpo"),
         ("cm a -l app=web", "a type and no name"),
         ("cm a -A", "-A goes only with"),
         ("cm -l ''", "expected labels"),
@@ -242,6 +245,8 @@ fn only_what_is_known_to_be_absent_is_skipped() {
         let doubts = |flag| ask(&site, &line(&format!("-f both.json {flag}"))).stdout.contains("Nothing shows that");
         assert_eq!([doubts(""), doubts("--ignore-not-found")], [true, false]);
     }
+    ask(&site, "preflight -f both.json --ignore-not-found --baseline dump.json").assert_refused(&["check --namespace"]);
+    assert_eq!(names(&site, "preflight cm --all -n gone --ignore-not-found"), "");
     ApiServer::start(&site, "open", |url| if url.contains("secrets") { (200, json!({"items": []})) } else { api(url) });
     let nothing = ask(&site, "preflight ns gone --ignore-not-found --kubeconfig open").text();
     assert!(nothing.starts_with("Clear: nothing in cluster toy matches, so nothing would be deleted."), "{nothing}");

@@ -46,3 +46,11 @@ fn a_namespace_that_waits_out_a_grace_period_is_no_fault() {
     let table = replay(&log, "table").text();
     assert!(table.starts_with("No open findings.") && !table.contains("Next:"), "{table}");
 }
+
+#[test]
+fn a_quota_that_has_been_off_for_a_few_seconds_is_not_called_a_phantom() {
+    let log = concat!(env!("CARGO_MANIFEST_DIR"), "/fixtures/usage-drift/audit.log.gz");
+    let report = run(&mut command(&["replay", log, "--at", "2026-12-25T09:36:23Z", "-o", "json"]), b"").json();
+    let row = items(&report["pending"]).iter().find(|row| row["kind"] == "phantom_reservation").unwrap();
+    assert!(row.get("cause").is_none(), "{row}");
+}

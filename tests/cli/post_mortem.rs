@@ -3,7 +3,7 @@
 use insta::assert_snapshot;
 use serde_json::json;
 
-use crate::support::objects::{CLEANUP, Object, widget};
+use crate::support::objects::{CLEANUP, Object, pod, widget};
 use crate::support::{Fixture, LONG, Log, THRESHOLDS, User, command, run};
 
 const RESCUER: User = User { name: "rescuer@example.com", ..User::PERSON };
@@ -119,4 +119,50 @@ fn a_force_delete_is_called_one_and_its_node_keeps_the_incident() {
     assert!(story.contains("force-deleted pod `factory/sensor`"), "{story}");
     let story = ask(&["explain", "node", "node-3"]);
     assert!(story.contains("RESOLVED FINDINGS") && story.contains("pod factory/sensor"), "{story}");
+}
+
+#[test]
+fn it_names_who_stopped_the_workload_behind_a_webhook() {
+    let mut log = Log::new();
+    let labels = json!({"app": "guard"});
+    let spec = json!({"spec": {"replicas": 1, "template": {"metadata": {"labels": labels}}}});
+    let backend = log.create(User::PERSON, Object::new("apps", "deployments", "Deployment", "guard").with(spec));
+    log.create(
+        User::PERSON,
+        Object::new("", "services", "Service", "guard").with(json!({"spec": {"selector": labels}})),
+    );
+    let hook = json!({
+        "name": "guard.example.com",
+        "clientConfig": {"service": {"namespace": "shop", "name": "guard"}},
+        "rules": [{"operations": ["UPDATE"], "apiGroups": ["*"], "resources": ["widgets"]}],
+    });
+    let (group, kind) = ("admissionregistration.k8s.io", "ValidatingWebhookConfiguration");
+    let configuration = Object::new(group, "validatingwebhookconfigurations", kind, "guard").in_namespace("");
+    log.create(User::PERSON, configuration.with(json!({"webhooks": [hook]})));
+    log.start_operator();
+    let cart = log.create(User::PERSON, widget("cart"));
+    log.set_finalizers(User::OPERATOR, &cart, &[CLEANUP]);
+    log.patch(RESCUER, &backend, json!({"spec": {"replicas": 0}}));
+    log.delete(User::PERSON, &cart);
+    let refusal = r#"Internal error occurred: failed calling webhook "guard.example.com": connection refused"#;
+    log.refuse(User::OPERATOR, "update", &cart, 500, refusal);
+    log.wait(LONG);
+    assert_steps(&markdown(&log), &[(RESCUER, "scaled deployment shop/guard to 0")]);
+}
+
+#[test]
+fn it_says_when_another_object_became_the_root() {
+    let mut log = Log::new();
+    let claim = Object::new("", "persistentvolumeclaims", "PersistentVolumeClaim", "data");
+    let claim = log.create(User::PERSON, claim.held_by("kubernetes.io/pvc-protection"));
+    let volumes =
+        json!({"spec": {"nodeName": "node-1", "volumes": [{"persistentVolumeClaim": {"claimName": "data"}}]}});
+    let first = log.create(User::PERSON, pod("first").with(volumes.clone()));
+    log.delete(User::PERSON, &claim);
+    log.wait(LONG);
+    log.create(User::PERSON, pod("second").with(volumes));
+    log.delete(User::KUBELET, &first);
+    log.wait(LONG);
+    let text = markdown(&log);
+    assert!(text.contains("another object became the root") && text.contains("**At first (`in_use`):**"), "{text}");
 }

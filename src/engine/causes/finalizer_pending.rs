@@ -45,7 +45,9 @@ fn on_hold(context: &DeletionContext<'_>, Wait { kind, on, what }: &Wait<'_>) ->
     let reason = format!("{subject} {what}, so {effect}");
     let diagnosis =
         Diagnosis::new(CAUSE.cause, context.key, reason.clone(), remedy(advice, kubectl("get", &on.key, "-o yaml")));
-    let evidence = on.last_write.cite(format!("{} {what}", on.key));
+    let evidence = on
+        .last_write
+        .cite_deed(format!("made the last change to {}, which {what}", on.key), format!("{} {what}", on.key));
     diagnosis.naming(None, Some(&reason.into())).citing([evidence]).observed_if(*kind != HoldKind::PossiblePause)
 }
 

@@ -41,7 +41,10 @@ impl Tracker {
         for ((index, key), state) in waiting.into_iter().take(MAX_FORECASTS) {
             let rule = index.rule();
             let is_shown = (rule.check)(&context, key).is_some_and(|candidate| {
+                // While pods come and go, a quota's figures lag a moment behind them.
+                let may_be_lag = rule.kind == FindingKind::PhantomReservation && now - state.since < USUAL_CLEANUP;
                 !candidate.is_unproven
+                    && !may_be_lag
                     && !sight::has_lost_sight_of(cluster, key)
                     && !sight::has_gap_since(cluster, candidate.rests_on)
                     && (!sight::hides_controllers(cluster) || rule.needs.is_met_without_controllers(&context, key, now))

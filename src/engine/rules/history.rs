@@ -5,9 +5,10 @@
 use std::cmp::Reverse;
 
 use crate::engine::cluster::{Cluster, FinishedDeletion, Link, Object};
+use crate::engine::facts::backends;
 use crate::model::{
-    Agent, Cause, Duration, EarlierCause, Evidence, Finding, FindingKind, History, ObjectKey, Request, Resource, Time,
-    Uid, Verb,
+    Agent, Cause, Duration, EarlierCause, Evidence, Finding, FindingKind, History, HoldKind, ObjectKey, Request,
+    Resource, Time, Uid, Verb,
 };
 
 const MAX_BACKGROUND: usize = 24;
@@ -49,6 +50,14 @@ pub fn begun(cluster: &Cluster, finding: &Finding, due: Time) -> History {
             history.background.extend(cascade.take(MAX_CASCADE).map(|delete| delete.request.cite_delete(delete.key)));
         }
     }
+    // A webhook or an APIService is down when the workload behind its Service is.
+    let roles = finding.roots.iter().filter_map(|key| cluster.objects().get(key)?.role());
+    let services = roles.flat_map(|role| role.backends()).take(MAX_EXAMPLES);
+    for workload in services.flat_map(|service| backends::workloads(cluster, service)).take(MAX_EXAMPLES) {
+        involve(&mut history, std::slice::from_ref(&workload.key));
+        let cited = cite_scale_down(workload).or_else(|| cite_edit(workload));
+        history.background.extend(cited.filter(|item| !history.background.contains(item)));
+    }
     history.background.retain(|item| !finding.evidence.contains(item));
     history.background.truncate(MAX_BACKGROUND);
     history
@@ -58,7 +67,10 @@ pub fn begun(cluster: &Cluster, finding: &Finding, due: Time) -> History {
 pub fn continued(before: &Finding, after: &Finding, now: Time) -> History {
     let mut history = before.history.clone();
     involve(&mut history, &after.roots);
-    if before.cause != after.cause && history.earlier_causes.len() < MAX_EARLIER_CAUSES {
+    let has_new_roots = before.kind == FindingKind::StuckDeletion
+        && !before.roots.is_empty()
+        && !before.roots.iter().any(|root| after.roots.contains(root));
+    if (before.cause != after.cause || has_new_roots) && history.earlier_causes.len() < MAX_EARLIER_CAUSES {
         history.earlier_causes.push(EarlierCause { cause: before.cause, summary: before.summary.clone(), until: now });
     }
     if before.cause != after.cause || before.roots != after.roots {
@@ -148,6 +160,12 @@ fn edits(object: &Object) -> Vec<Evidence> {
     let scaled = extras.scaled_up.as_ref().map(|request| request.cite(format!("scaled {key} up from 0")));
     let edited = cite_edit(object).filter(|edit| scaled.as_ref().is_none_or(|scale| scale.at != edit.at));
     [created, scaled, edited].into_iter().flatten().collect()
+}
+
+fn cite_scale_down(workload: &Object) -> Option<Evidence> {
+    workload.hold(HoldKind::ScaledDown)?;
+    let (key, request) = (&workload.key, workload.extras().scaled_down.as_ref()?);
+    Some(request.cite_deed(format!("scaled {key} to 0"), format!("{key} has 0 replicas")))
 }
 
 fn cite_edit(object: &Object) -> Option<Evidence> {

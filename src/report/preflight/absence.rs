@@ -40,6 +40,12 @@ impl Question {
             return false;
         }
         let (query, resource) = (asked.query, Resource::guess(&manifest.group, &manifest.kind));
+        // With no namespace named anywhere, the object that is meant may be in any.
+        let is_placed = manifest.namespace.is_some() || self.namespace.is_some() || self.default_namespace.is_some();
+        let is_namesake = |key: &ObjectKey| key.is(&resource) && key.name == manifest.name.as_str() && asked.shows(key);
+        if !is_placed && query.known_keys().any(|key| is_namesake(key) && query.object(key).is_some()) {
+            return false;
+        }
         let keys = [manifest.namespace.as_deref().unwrap_or(self.namespace()), ""]
             .map(|namespace| resource.clone().named(namespace, &manifest.name));
         let has_gone =

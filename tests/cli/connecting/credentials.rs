@@ -132,7 +132,9 @@ fn a_server_renews_a_token_file_after_a_401() {
     let (path, mut answer) = (site.path("token"), accepting("new"));
     let api = Stub::plain(move |request| {
         if request.contains("Bearer old") {
-            fs::write(&path, "new\n").unwrap();
+            // The kubelet swaps the file whole, so that no reader finds it empty.
+            fs::write(path.with_extension("next"), "new\n").unwrap();
+            fs::rename(path.with_extension("next"), &path).unwrap();
         }
         answer(request)
     });

@@ -88,7 +88,13 @@ impl Fault {
                 command,
                 evidence: last_ended
                     .iter()
-                    .map(|end| end.cite(format!("the last pod of {workload} was gone")))
+                    .map(|end| {
+                        end.cite(if workload.is(&Resource::PODS) {
+                            format!("{workload} was gone")
+                        } else {
+                            format!("the last pod of {workload} was gone")
+                        })
+                    })
                     .collect(),
                 is_observed: sight::knows_all_in(context.cluster, &workload.namespace),
             },
