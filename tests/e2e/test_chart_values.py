@@ -33,7 +33,9 @@ def test_two_renders_are_the_same_bytes() -> None:
     documented = documented_values()
     assert len(documented) >= REFERENCE.read_text().count("```yaml") > 0
     for values in [{}, WEBHOOK, *documented]:
-        assert template(values) == template(values), values
+        # The guides enable the webhook with `helm upgrade`, which makes its Secrets. A render must be given them.
+        secrets = ["--set=tls.existingSecret=tls,tokens.existingSecret=tokens"] if "webhook" in values else []
+        assert template(values, *secrets) == template(values, *secrets), values
     assert template({}, *OPERATOR) == template({}, *OPERATOR)
 
 
