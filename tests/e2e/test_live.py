@@ -22,7 +22,8 @@ def test_a_scan_and_thinned_streams_find_every_stuck_deletion_by_reading_alone(t
         tally.add(tmp_path / name)
     exact = {source: counts[EXACT] for source, counts in tally.outcomes.items()}
     assert exact == {"scan": 8, "explain": 1, "replay": 11, "full": 11, "eks": 10, "gke": 10}, str(tally)
-    assert set(tally.verbs) == {"get", "list"}
+    # A server watches until its first audit events come.
+    assert set(tally.verbs) - {"watch"} == {"get", "list"}
 
 
 @pytest.mark.parametrize(

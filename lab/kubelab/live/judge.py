@@ -99,7 +99,7 @@ class Tally:
     def is_sound(self) -> bool:
         """Nothing was wrong, missed or false, and kubelimbo only read."""
         has_fault = any(counts[fault] for counts in self.outcomes.values() for fault in (WRONG, MISSED, FALSE))
-        return not has_fault and set(self.verbs) <= {"get", "list"}
+        return not has_fault and set(self.verbs) <= {"get", "list", "watch"}
 
     def __str__(self) -> str:
         rows = [["", *OUTCOMES], ["---"] * (len(OUTCOMES) + 1)]
