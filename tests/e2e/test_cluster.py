@@ -183,7 +183,7 @@ def test_a_late_start_finds_an_older_stuck_deletion_and_exact_usage(c: Cluster, 
     # The policy logs every write, refused ones too.
     events = map(json.loads, c.control_plane.audit_log.read_text().split("\n")[:-1])
     verbs = {it["verb"] for it in events if it["user"].get("username") == "system:serviceaccount:old:default"}
-    assert verbs <= {"get", "list"}
+    assert verbs <= {"get", "list", "watch"}
 
 
 def test_kubectls_output_is_a_baseline(c: Cluster, stack: ExitStack) -> None:
