@@ -3,10 +3,8 @@
 
 import argparse
 import json
-import signal
 import subprocess
 import sys
-import tempfile
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -18,7 +16,7 @@ from kubelab import host  # noqa: E402
 from kubelab.control_plane import ControlPlane  # noqa: E402
 from kubelab.objects import Obj, container, env, make, pod  # noqa: E402
 
-from scan import ADMIN, create_all, until  # noqa: E402
+from scan import ADMIN, NO_AUDIT, api_server, create_all, until  # noqa: E402
 from timing import Program, measure, print_costs  # noqa: E402
 
 PODS = 15
@@ -66,17 +64,9 @@ def main() -> None:
     options = parser.parse_args()
     if not options.binary.is_file() or options.namespaces < 1 or options.runs < 1:
         parser.error("it needs a binary that exists, at least one namespace, and at least one run")
-    host.isolate()
-    signal.signal(signal.SIGTERM, signal.default_int_handler)  # Unwinding stops the control plane.
-    with tempfile.TemporaryDirectory(prefix="kubelab-") as folder:
-        plane, policy = ControlPlane(Path(folder)), Path(folder, "policy.json")
-        policy.write_text(json.dumps({"apiVersion": "audit.k8s.io/v1", "kind": "Policy", "rules": [{"level": "None"}]}))
-        try:
-            plane.wait_until_ready(plane.start_api_server(policy, []))
-            stage(plane, options.namespaces)
-            compare(plane, options.binary.resolve(), options.namespaces, options.runs)
-        finally:
-            plane.stop()
+    with api_server(NO_AUDIT) as plane:
+        stage(plane, options.namespaces)
+        compare(plane, options.binary.resolve(), options.namespaces, options.runs)
 
 
 if __name__ == "__main__":

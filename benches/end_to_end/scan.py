@@ -11,7 +11,7 @@ import tempfile
 import time
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing, suppress
+from contextlib import closing, contextmanager, suppress
 from http.client import HTTPSConnection
 from pathlib import Path
 
@@ -27,6 +27,7 @@ from timing import Program, measure, print_costs  # noqa: E402
 
 KINDS = [f"Kind{number}" for number in range(100)]
 NOT_SCANNED = {"events", "events.events.k8s.io", "leases.coordination.k8s.io"}
+NO_AUDIT: list[Obj] = [{"level": "None"}]
 STUCK, OPERATOR = "team-0", "kind-operator"
 ADMIN = Client("admin", "kubectl")
 
@@ -132,6 +133,21 @@ def compare(plane: ControlPlane, binary: Path, runs: int) -> None:
     print_costs(f"{objects} objects of {len(resources)} kinds", costs)
 
 
+@contextmanager
+def api_server(audit_rules: list[Obj]) -> Iterator[ControlPlane]:
+    """Runs an API server in a network namespace of its own."""
+    host.isolate()
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # Unwinding stops the control plane.
+    with tempfile.TemporaryDirectory(prefix="kubelab-") as folder:
+        plane, policy = ControlPlane(Path(folder)), Path(folder, "policy.json")
+        policy.write_text(json.dumps({"apiVersion": "audit.k8s.io/v1", "kind": "Policy", "rules": audit_rules}))
+        try:
+            plane.wait_until_ready(plane.start_api_server(policy, []))
+            yield plane
+        finally:
+            plane.stop()
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("binary", type=Path, help="the kubelimbo to time")
@@ -140,17 +156,9 @@ def main() -> None:
     options = parser.parse_args()
     if not options.binary.is_file() or options.namespaces < 0 or options.runs < 1:
         parser.error("it needs a binary that exists, no fewer than 0 namespaces, and at least one run")
-    host.isolate()
-    signal.signal(signal.SIGTERM, signal.default_int_handler)  # Unwinding stops the control plane.
-    with tempfile.TemporaryDirectory(prefix="kubelab-") as folder:
-        plane, policy = ControlPlane(Path(folder)), Path(folder, "policy.json")
-        policy.write_text(json.dumps({"apiVersion": "audit.k8s.io/v1", "kind": "Policy", "rules": [{"level": "None"}]}))
-        try:
-            plane.wait_until_ready(plane.start_api_server(policy, []))
-            stage(plane, options.namespaces)
-            compare(plane, options.binary.resolve(), options.runs)
-        finally:
-            plane.stop()
+    with api_server(NO_AUDIT) as plane:
+        stage(plane, options.namespaces)
+        compare(plane, options.binary.resolve(), options.runs)
 
 
 if __name__ == "__main__":

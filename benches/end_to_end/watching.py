@@ -4,9 +4,7 @@
 import argparse
 import json
 import re
-import signal
 import sys
-import tempfile
 import time
 from collections import Counter
 from pathlib import Path
@@ -16,12 +14,13 @@ sys.path.append(str(Path(__file__).resolve().parents[2] / "lab"))
 
 from kubelab import host  # noqa: E402
 from kubelab.control_plane import ControlPlane  # noqa: E402
+from kubelab.objects import Obj  # noqa: E402
 from kubelab.server import Server  # noqa: E402
 
-from scan import OPERATOR, stage  # noqa: E402
+from scan import OPERATOR, api_server, stage  # noqa: E402
 
 USER = "kubelimbo"
-RULES = [
+RULES: list[Obj] = [
     {"level": "Metadata", "users": [USER], "omitStages": ["ResponseStarted", "ResponseComplete"]},
     {"level": "None"},
 ]
@@ -71,17 +70,9 @@ def main() -> None:
     parser.add_argument("--namespaces", type=int, default=100, help="each has 200 objects")
     parser.add_argument("--quiet-seconds", type=int, default=630, help="the default outlasts two renewals of a watch")
     options = parser.parse_args()
-    host.isolate()
-    signal.signal(signal.SIGTERM, signal.default_int_handler)  # Unwinding stops the control plane.
-    with tempfile.TemporaryDirectory(prefix="kubelab-") as folder:
-        plane, policy = ControlPlane(Path(folder)), Path(folder, "policy.json")
-        policy.write_text(json.dumps({"apiVersion": "audit.k8s.io/v1", "kind": "Policy", "rules": RULES}))
-        try:
-            plane.wait_until_ready(plane.start_api_server(policy, []))
-            stage(plane, options.namespaces)
-            measure(plane, options.binary.resolve(), options.quiet_seconds)
-        finally:
-            plane.stop()
+    with api_server(RULES) as plane:
+        stage(plane, options.namespaces)
+        measure(plane, options.binary.resolve(), options.quiet_seconds)
 
 
 if __name__ == "__main__":
