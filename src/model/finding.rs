@@ -218,6 +218,10 @@ impl Request {
         self.cite(if self.verb == Verb::Delete { format!("deleted {key}") } else { format!("{key} had been deleted") })
     }
 
+    pub fn cite_scale_down(&self, key: &ObjectKey) -> Evidence {
+        self.cite_deed(format!("scaled {key} to 0"), format!("{key} has 0 replicas"))
+    }
+
     /// The note must make sense alone, so it names its object. If this may be a listing, it gives a state.
     pub fn cite(&self, note: impl Into<String>) -> Evidence {
         let audit_id = self.audit_id.to_string().into();

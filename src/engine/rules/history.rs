@@ -164,8 +164,7 @@ fn edits(object: &Object) -> Vec<Evidence> {
 
 fn cite_scale_down(workload: &Object) -> Option<Evidence> {
     workload.hold(HoldKind::ScaledDown)?;
-    let (key, request) = (&workload.key, workload.extras().scaled_down.as_ref()?);
-    Some(request.cite_deed(format!("scaled {key} to 0"), format!("{key} has 0 replicas")))
+    Some(workload.extras().scaled_down.as_ref()?.cite_scale_down(&workload.key))
 }
 
 fn cite_edit(object: &Object) -> Option<Evidence> {
