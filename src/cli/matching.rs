@@ -92,7 +92,7 @@ impl Matching {
             |key: &&ObjectKey| namespace.is_empty() || key.namespace.is_empty() || key.namespace == namespace;
         let of_types = dump.selected.iter().filter(|key| resources.contains(&key.resource));
         let (found, elsewhere): (Vec<_>, Vec<_>) = of_types.partition(is_in_scope);
-        // A dump has no context, so kubectl's own namespace may well be another.
+        // A dump does not say which namespace the user's kubectl would use, so `default` is only a guess.
         if self.namespace.is_none() && found.is_empty() && !elsewhere.is_empty() {
             let namespaces: BTreeSet<_> = elsewhere.iter().map(|key| &key.namespace).collect();
             return Err(MatchError::Elsewhere(list(namespaces)));

@@ -6,7 +6,7 @@ use crate::engine::Query;
 use crate::model::wording::user;
 use crate::model::{Evidence, Finding, FindingKind, ObjectKey, Resource, Text, Time};
 
-/// Of an incident's findings, this many are told of one by one.
+/// A timeline has the steps of at most this many of an incident's findings.
 const MAX_MEMBERS: usize = 12;
 
 /// The object that a post-mortem is limited to.

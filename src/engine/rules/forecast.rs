@@ -12,11 +12,11 @@ use crate::model::{Cause, Duration, Finding, FindingKind, ObjectKey};
 const MAX_FORECASTS: usize = 500;
 /// Until a deletion is this old, the controllers that it waits for may not have heard of it.
 const REACTION_TIME: Duration = Duration::seconds(10);
-/// A clean-up that shows no fault is not called slow before this.
+/// A clean-up that shows no fault is not called slow before this, and a quota is not called a phantom.
 const USUAL_CLEANUP: Duration = Duration::minutes(1);
 
 impl Tracker {
-    /// It has the oldest candidates, less the deletions that are going as they should and what is in doubt.
+    /// Forecasts the oldest candidates. It leaves out healthy deletions, and whatever the evidence does not yet prove.
     pub fn forecasts(
         &self,
         diagnoses: &Diagnoses<'_>,
