@@ -1,10 +1,8 @@
 //! What one message comes to, and which cluster it is for.
 
-use std::cell::RefCell;
 use std::io::{self, Cursor, Read};
 use std::str::FromStr;
 
-use rayon::prelude::*;
 use rdkafka::Message;
 use rdkafka::message::Headers;
 
@@ -14,14 +12,6 @@ use crate::audit::{self, Line, RecordError, Scanner, Shortfall, plain};
 use crate::model::{Text, Time};
 use crate::serve::cluster_name;
 use crate::serve::sources::{Group, RouteError, Router};
-
-/// Less than this is decoded sooner than another thread is woken.
-const MIN_PARALLEL_BYTES: usize = 128 << 10;
-
-thread_local! {
-    /// Each thread keeps its index's memory from one run of messages to the next.
-    static SCANNER: RefCell<Option<Scanner>> = const { RefCell::new(None) };
-}
 
 #[derive(Clone, Debug)]
 pub enum Naming {
@@ -58,13 +48,6 @@ pub struct DecodedMessage {
     pub malformed: u64,
     /// Why the first of those was.
     pub fault: Option<Fault>,
-}
-
-/// What a decoding thread makes of a message. The lists around a lone event are made by the thread that frees them,
-/// since memory that another thread has freed is slow to use again.
-enum Payload {
-    Plain(plain::Named),
-    Other(Box<Result<Batch, Fault>>),
 }
 
 pub struct Decoder<'a> {
@@ -107,35 +90,13 @@ impl<'a> Decoder<'a> {
         Self { kafka, scanner: Scanner::new(kafka.server.limits.depth) }
     }
 
-    /// Keeps their order, and uses every core if there is enough to share.
-    pub fn decode_all(&mut self, messages: &[impl Message + Sync]) -> Vec<DecodedMessage> {
-        let groups = if messages.iter().map(size_of_payload).sum::<usize>() < MIN_PARALLEL_BYTES {
-            vec![self.decode_group(messages)]
-        } else {
-            let groups = messages.par_chunks(messages.len().div_ceil(rayon::current_num_threads()).min(plain::GROUP));
-            groups.map(|group| self.decode_elsewhere(group)).collect()
-        };
-        let batches = groups.into_iter().flatten().map(|payload| match payload {
-            Payload::Plain(event) => Ok(event.into()),
-            Payload::Other(batch) => *batch,
-        });
-        messages.iter().zip(batches).map(|(message, batch)| self.route(message, batch)).collect()
-    }
-
-    fn decode_elsewhere(&self, messages: &[impl Message]) -> Vec<Payload> {
-        let scanner = SCANNER.take().unwrap_or_else(|| self.scanner.another());
-        let mut decoder = Self { kafka: self.kafka, scanner };
-        let payloads = decoder.decode_group(messages);
-        SCANNER.set(Some(decoder.scanner));
-        payloads
-    }
-
-    fn decode_group(&mut self, messages: &[impl Message]) -> Vec<Payload> {
+    /// Keeps their order. One thread decodes as fast as an engine applies, and sharing the work cost a tenth more CPU.
+    pub fn decode_all(&mut self, messages: &[impl Message]) -> Vec<DecodedMessage> {
         let payloads: Vec<_> = messages.iter().map(|message| message.payload().unwrap_or_default()).collect();
         let events = plain::of_records(&payloads, &mut self.scanner, self.kafka.server.limits);
-        let decoded = payloads.into_iter().zip(events).map(|(payload, event)| match event {
-            Some(event) => Payload::Plain(event),
-            None => Payload::Other(Box::new(self.batch(payload))),
+        let decoded = messages.iter().zip(payloads).zip(events).map(|((message, payload), event)| {
+            let batch = event.map_or_else(|| self.batch(payload), |event| Ok(event.into()));
+            self.route(message, batch)
         });
         decoded.collect()
     }
@@ -189,8 +150,4 @@ impl<'a> Decoder<'a> {
         // Noise has as many lines as it happens to, and is still one bad message.
         Ok(if pieces.observations.is_empty() && pieces.malformed > 0 { batch } else { pieces })
     }
-}
-
-pub fn size_of_payload(message: &impl Message) -> usize {
-    message.payload().map_or(0, <[u8]>::len)
 }

@@ -4,23 +4,24 @@ use std::cell::OnceCell;
 use std::collections::VecDeque;
 use std::sync::Arc;
 
+use rdkafka::Message;
 use rdkafka::consumer::Consumer as _;
 use rdkafka::consumer::base_consumer::PartitionQueue;
 use rdkafka::error::{KafkaError, KafkaResult};
 
 use super::client::{Consumer, Context};
 use super::compaction::is_compacted;
-use super::message::{DecodedMessage, Decoder, size_of_payload};
+use super::message::{DecodedMessage, Decoder};
 use super::partition::{OffsetLoss, Partition};
 use super::{Failure, KafkaContext, REQUEST_TIMEOUT};
+use crate::audit::plain;
 use crate::engine::MAX_UNCONFIRMED_JUMP;
 use crate::model::Time;
 
 /// Where the broker will not say whether a topic is compacted, a longer hole is taken to be more than markers.
 const MAX_MARKERS: i64 = 16;
-/// What is decoded at once ends at the first of these.
+/// What is decoded at once ends at this size, or after a group of messages.
 const BYTES_PER_RUN: usize = 2 << 20;
-const MESSAGES_PER_RUN: usize = 1000;
 
 pub struct Reader {
     partition: Partition,
@@ -104,10 +105,10 @@ impl Reader {
     /// Decodes what librdkafka has at hand, and waits for nothing.
     fn decode_run(&mut self, decoder: &mut Decoder<'_>) {
         let (mut messages, mut bytes, mut end) = (Vec::new(), 0, None);
-        while bytes < BYTES_PER_RUN && messages.len() < MESSAGES_PER_RUN && end.is_none() {
+        while bytes < BYTES_PER_RUN && messages.len() < plain::GROUP && end.is_none() {
             match self.queue.poll(std::time::Duration::ZERO) {
                 Some(Ok(message)) => {
-                    bytes += size_of_payload(&message);
+                    bytes += message.payload().map_or(0, <[u8]>::len);
                     messages.push(message);
                 }
                 Some(Err(error)) => end = Some(Err(error)),
