@@ -7,12 +7,13 @@ mod fields;
 mod finalizer;
 mod helm;
 mod hold;
-mod known;
 mod product;
 #[cfg(test)]
 mod tests;
 
 use std::sync::{LazyLock, OnceLock};
+
+use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed};
 
 pub use self::deployer::{DeployerKind, OwnerLabels, has_mark};
 pub use self::fields::Condition;
@@ -22,6 +23,9 @@ pub use self::hold::{KnownHold, KnownRequisite};
 pub use self::product::{Facade, FieldReference, Product};
 use crate::model::settings::Pattern;
 use crate::model::{Resource, quota_systems};
+
+/// `build.rs` makes this from the files in `known/`.
+const KNOWN: &str = include_str!(concat!(env!("OUT_DIR"), "/products.json"));
 
 static SHIPPED: LazyLock<Products> = LazyLock::new(|| Products::with(Vec::new()));
 static CONFIGURED: OnceLock<Products> = OnceLock::new();
@@ -52,8 +56,8 @@ impl Products {
     /// The user's own come first, and so win.
     #[expect(clippy::expect_used, reason = "the files are compiled in, and every test reads them")]
     fn with(own: Vec<Product>) -> Self {
-        let shipped = known::FILES.iter().map(|file| serde_saphyr::from_str(file).expect("a product's file is valid"));
-        let digest = xxhash_rust::xxh3::xxh3_64(format!("{own:?}{}", known::FILES.concat()).as_bytes());
+        let shipped: Vec<Product> = serde_json::from_str(KNOWN).expect("the products' files are valid");
+        let digest = xxh3_64_with_seed(KNOWN.as_bytes(), xxh3_64(format!("{own:?}").as_bytes()));
         let (mut joined, mut deployer_names) = (Product::default(), Vec::new());
         for product in own.into_iter().chain(shipped) {
             deployer_names.extend(product.deployers.iter().map(|_| product.name.clone()));

@@ -1,16 +1,18 @@
 use super::*;
 
 fn shipped() -> Vec<Product> {
-    known::FILES.iter().map(|file| serde_saphyr::from_str(file).unwrap()).collect()
+    serde_json::from_str(KNOWN).unwrap()
 }
 
 #[test]
-fn every_file_is_listed_and_named() {
+fn every_file_ships_as_a_config_file_would_be_read() {
     let folder = std::fs::read_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/src/products/known")).unwrap();
-    for path in folder.map(|entry| entry.unwrap().path()).filter(|path| !path.ends_with("mod.rs")) {
-        assert!(known::FILES.contains(&&*std::fs::read_to_string(&path).unwrap()), "{} is not listed", path.display());
+    let shipped: Vec<_> = shipped().iter().map(|product| format!("{product:?}")).collect();
+    for path in folder.map(|entry| entry.unwrap().path()) {
+        let product: Product = serde_saphyr::from_str(&std::fs::read_to_string(&path).unwrap()).unwrap();
+        assert!(!product.name.is_empty() && shipped.contains(&format!("{product:?}")), "{}", path.display());
     }
-    assert!(shipped().iter().all(|product| !product.name.is_empty()));
+    assert!(shipped[0].contains(r#"name: "Kubernetes""#));
 }
 
 #[test]
