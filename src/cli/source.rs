@@ -1,6 +1,7 @@
 //! Chooses what answers a question: a live cluster, a server, or files. Nothing else makes that choice.
 
 use std::path::PathBuf;
+use std::sync::LazyLock;
 
 use clap::Args;
 
@@ -86,8 +87,8 @@ impl Sources {
 
 /// The sources that an option is of use with. It is `None` if the option has nothing to do with the source.
 pub fn served_by(id: &str) -> Option<&'static [Source]> {
-    let is_connection_flag =
-        || Connection::augment_args(clap::Command::new("")).get_arguments().any(|argument| argument.get_id() == id);
+    static CONNECTION: LazyLock<clap::Command> = LazyLock::new(|| Connection::augment_args(clap::Command::new("")));
+    let is_connection_flag = || CONNECTION.get_arguments().any(|argument| argument.get_id() == id);
     match id {
         "server" | "token_file" => Some(&[Source::Server]),
         "from" | "baseline" | "at" | "since" => Some(&[Source::Files]),
