@@ -11,7 +11,7 @@ use crate::audit::Batch;
 use crate::audit::{self, Block, Limits, Line, Scanner};
 use crate::engine::Watermark;
 use crate::engine::{Engine, Options};
-use crate::model::{Observation, Quantity, Stored};
+use crate::model::{Observation, Quantity, Stored, message_pack};
 use crate::report::{self, Report};
 
 /// Small, so that short inputs reach them.
@@ -59,6 +59,20 @@ pub fn quantity(bytes: &[u8]) {
     assert_eq!(quantity.divided_by(quantity).is_some(), quantity.is_positive());
 }
 
+/// The bytes are a quota's status. The shortcut for its usage must read what the general path reads.
+pub fn usage(bytes: &[u8]) {
+    if let Ok(document) = Scanner::new(LIMITS.depth).scan(&String::from_utf8_lossy(bytes)) {
+        audit::observe::compare_usage(document.root());
+    }
+}
+
+/// The bytes are a stored observation, perhaps damaged. If it loads, it can be stored and loaded again.
+pub fn stored(mut bytes: &[u8]) {
+    if let Ok(Ok(observation)) = message_pack::read(&mut bytes).map(Observation::load) {
+        stored_and_loaded(&observation);
+    }
+}
+
 /// Puts the text in each place where the control plane's prose is parsed. No text may cost an event.
 pub fn message(bytes: &[u8]) {
     let text = String::from_utf8_lossy(&bytes[..bytes.len().min(200)]);
@@ -94,15 +108,18 @@ fn read_body(bytes: &[u8]) -> Batch {
     batch
 }
 
+fn stored_and_loaded(observation: &Observation) -> Observation {
+    let bytes = rmp_serde::to_vec(&observation.save()).expect("an observation can be stored");
+    Observation::load(message_pack::read(&mut &bytes[..]).expect("and decoded")).expect("and loaded")
+}
+
 fn judge(mut batch: Batch) {
     let (count, clusters) = (batch.observations.len(), batch.by_cluster());
     assert_eq!(clusters.iter().map(|(_, observations)| observations.len()).sum::<usize>(), count);
     for (_, observations) in clusters {
         let (mut engine, mut watermark) = (Engine::new(&OPTIONS), Watermark::START);
         for observation in observations {
-            let stored = rmp_serde::to_vec(&observation.save()).expect("an observation can be stored");
-            let saved = crate::model::message_pack::read(&mut &stored[..]).expect("and decoded");
-            engine.handle_from(&mut watermark, Observation::load(saved).expect("and loaded"));
+            engine.handle_from(&mut watermark, stored_and_loaded(&observation));
         }
         engine.finish(None);
         assert!(!report::table(&Report::new(&engine.query(), "fuzz", None)).is_empty());
@@ -113,11 +130,14 @@ fn judge(mut batch: Batch) {
 mod tests {
     use std::path::Path;
 
+    use super::{decode, json, message, quantity, repeats, stored, usage};
+
     /// Every input that has ever crashed a target is among its seeds.
     #[test]
     fn no_seed_finds_a_fault() {
-        let targets: [fn(&[u8]); 5] = [super::decode, super::json, super::repeats, super::quantity, super::message];
-        for (name, target) in ["decode", "json", "repeats", "quantity", "message"].into_iter().zip(targets) {
+        let names = ["decode", "json", "repeats", "quantity", "usage", "stored", "message"];
+        let targets: [fn(&[u8]); 7] = [decode, json, repeats, quantity, usage, stored, message];
+        for (name, target) in names.into_iter().zip(targets) {
             let seeds = Path::new(env!("CARGO_MANIFEST_DIR")).join("fuzz/seeds").join(name).read_dir().unwrap();
             assert!(seeds.map(|seed| target(&std::fs::read(seed.unwrap().path()).unwrap())).count() > 0);
         }

@@ -28,27 +28,32 @@ impl Quantity {
     /// Follows the API server: what is finer than `1n` rounds up, and what is too large is capped.
     #[inline]
     pub fn parse(text: &str) -> Option<Self> {
-        Self::parse_usual(text.as_bytes()).or_else(|| Self::parse_any(text))
+        match Self::parse_usual(text.as_bytes()) {
+            Some((quantity, [])) => Some(quantity),
+            _ => Self::parse_any(text),
+        }
     }
 
-    /// A shortcut for a whole number with an everyday suffix.
+    /// A shortcut for a whole number with an everyday suffix. It also returns the rest of the text.
     #[inline(always)]
-    pub fn parse_usual(text: &[u8]) -> Option<Self> {
+    pub fn parse_usual(text: &[u8]) -> Option<(Self, &[u8])> {
         let (mut digits, mut rest) = (0_i64, text);
         while let [digit @ b'0'..=b'9', after @ ..] = rest {
             (digits, rest) = (digits.checked_mul(10)?.checked_add(i64::from(digit - b'0'))?, after);
         }
-        let factor = match rest {
+        let (factor, rest) = match rest {
             _ if rest.len() == text.len() => return None,
-            b"" => 1,
-            b"m" => return Some(Self(i128::from(digits) * (UNIT / 1000))),
-            b"Ki" => 1 << 10,
-            b"Mi" => 1 << 20,
-            b"Gi" => 1 << 30,
-            b"Ti" => 1 << 40,
-            _ => return None,
+            [b'm', rest @ ..] => return Some((Self(i128::from(digits) * (UNIT / 1000)), rest)),
+            [b'K', b'i', rest @ ..] => (1 << 10, rest),
+            [b'M', b'i', rest @ ..] => (1 << 20, rest),
+            [b'G', b'i', rest @ ..] => (1 << 30, rest),
+            [b'T', b'i', rest @ ..] => (1 << 40, rest),
+            [b'k', rest @ ..] => (1_000, rest),
+            [b'M', rest @ ..] => (1_000_000, rest),
+            [b'G', rest @ ..] => (1_000_000_000, rest),
+            _ => (1, rest),
         };
-        digits.checked_mul(factor).map(Self::whole)
+        Some((Self::whole(digits.checked_mul(factor)?), rest))
     }
 
     fn parse_any(text: &str) -> Option<Self> {

@@ -132,23 +132,6 @@ impl<'a> Json<'a> {
         }
     }
 
-    /// Returns whether this is a compact object, and every member passes the test. It suits a shortcut that has a general
-    /// path to fall back on.
-    #[inline(always)]
-    pub fn is_compact_and_all(self, mut test: impl FnMut(&[u8], Self) -> bool) -> bool {
-        let (reader, mut position, mut lead) = (CompactReader::of(self.document), self.span.start(), b'{');
-        while reader.has_key_after(position, lead)
-            && let Some(member) = reader.member_after(position)
-        {
-            let (span, end) = reader.step_over(&member);
-            if !test(member.key, Self { span, ..self }) {
-                return false;
-            }
-            (position, lead) = (end as u32, b',');
-        }
-        self.is_object() && !self.has_more_at(position)
-    }
-
     /// Whether it is an object, and the fast path has stopped short of its end.
     #[inline(always)]
     fn has_more_at(self, position: u32) -> bool {

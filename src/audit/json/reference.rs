@@ -61,11 +61,6 @@ fn checked_members(json: Json<'_>) -> Vec<(String, Json<'_>)> {
             assert_eq!(json.pick_from(layout).map(written), layout.wanted.map(|key| written(json.get(key))));
         }
     }
-    let mut rest = members.iter();
-    let is_next = |key: &[u8], value| {
-        rest.next().is_some_and(|next| (next.0.as_bytes(), written(next.1)) == (key, written(value)))
-    };
-    assert!(!json.is_compact_and_all(is_next) || rest.next().is_none());
     // A key that is named twice is never found the second time, so that the last of equal keys counts.
     for (key, _) in members.iter().take(MAX_PICKED) {
         let mut equals = members.iter().filter(|(other, _)| other == key).map(|(_, value)| written(*value));

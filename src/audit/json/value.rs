@@ -188,10 +188,10 @@ impl<'a> Json<'a> {
     /// Returns the quantity in a string or a number.
     #[inline(always)]
     pub fn quantity(self) -> Option<Quantity> {
-        if let Some([b'"', content @ .., _]) = self.known_bytes()
-            && let usual @ Some(_) = Quantity::parse_usual(content)
+        if let Some([b'"', content @ ..]) = self.known_bytes()
+            && let Some((quantity, b"\"")) = Quantity::parse_usual(content)
         {
-            return usual;
+            return Some(quantity);
         }
         self.parse_quantity()
     }

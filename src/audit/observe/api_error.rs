@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::call::Call;
-use super::{between, deployer, excerpt, object_state, write};
+use super::{after, between, deployer, excerpt, object_state, write};
 use crate::audit::{Json, Scanner};
 use crate::model::{Amounts, ApiError, ErrorReason, Fact, ObjectKey, Quantity, Reference, Resource, Verb, capped};
 use crate::products::is_sensitive;
@@ -165,7 +165,9 @@ pub fn reason(code: i64, message: &str) -> Option<ErrorReason> {
         ErrorReason::MutatingPolicyDenied { policy: capped(policy) }
     } else if message.contains("conversion webhook for ") {
         ErrorReason::ConversionFailed
-    } else if let Some(quota) = quota_denial(message).filter(|_| code == 403) {
+    } else if code == 403
+        && let Some(quota) = quota_denial(message)
+    {
         quota
     } else {
         match code {
@@ -185,9 +187,9 @@ pub fn reason(code: i64, message: &str) -> Option<ErrorReason> {
 /// [ResourceQuota admission plugin]: https://github.com/kubernetes/kubernetes/blob/master/staging/src/k8s.io/apiserver/pkg/admission/plugin/resourcequota/controller.go
 fn quota_denial(message: &str) -> Option<ErrorReason> {
     let leads = ["exceeded quota: ", "failed quota: ", "status unknown for quota: "];
-    let (_, rest) = leads.iter().find_map(|lead| message.split_once(lead))?;
+    let rest = leads.iter().find_map(|lead| after(message, lead))?;
     let figures = |label| -> Amounts {
-        let list = rest.split_once(label).and_then(|(_, after)| after.split(' ').next()).unwrap_or_default();
+        let list = after(rest, label).and_then(|list| list.split(' ').next()).unwrap_or_default();
         let pairs = list.split(',').filter_map(|pair| pair.split_once('='));
         pairs.filter_map(|(name, value)| Some((capped(name), Quantity::parse(value)?))).collect()
     };

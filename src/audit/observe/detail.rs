@@ -1,7 +1,7 @@
 //! Reads the parts of an object's state that depend on its kind.
 
 use super::memo::Memo;
-use super::{amounts, amounts_like, charge, conditions, deployer, excerpt, pod, workload};
+use super::{amounts, charge, conditions, deployer, excerpt, pod, resource_list, workload};
 use crate::audit::Json;
 use crate::model::{
     Amounts, Detail, Job, JobOutcome, Namespace, NodeTraits, ObjectKey, Operator, Quota, Resource, Scope, Tag, Taint,
@@ -87,8 +87,13 @@ fn quota(body: &Body<'_>) -> Quota {
     let [hard, used] = body.status.pick(["hard", "used"]);
     let is_enforced = declared.bytes() == hard.bytes();
     let declared = LIMITS.with(|memo| memo.read([declared]));
-    let hard = if is_enforced { declared.clone() } else { LIMITS.with(|memo| memo.read([hard])) };
-    Quota { declared, used: amounts_like(used, &hard), hard, scopes: self::scopes(scopes, selector) }
+    let limits = if is_enforced { declared.clone() } else { LIMITS.with(|memo| memo.read([hard])) };
+    Quota {
+        declared,
+        used: resource_list::usage(used, hard, &limits),
+        hard: limits,
+        scopes: self::scopes(scopes, selector),
+    }
 }
 
 /// Merges a quota's `scopes` and `scopeSelector` into one sorted list.

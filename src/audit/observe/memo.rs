@@ -3,7 +3,7 @@
 //!
 //! It never changes an answer. Without it, a replay of pod and quota writes takes 9% more instructions.
 
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 use std::hash::{BuildHasher, Hasher};
 
 use foldhash::fast::FixedState;
@@ -26,27 +26,31 @@ struct Slot<T, const N: usize> {
 pub struct Memo<T, const N: usize = 1> {
     read: fn([Json<'_>; N]) -> T,
     slots: RefCell<Vec<Slot<T, N>>>,
+    /// The slot that last had pieces of about this length. Trying it first saves hashing, which is 1% of a replay.
+    guesses: Vec<Cell<usize>>,
 }
 
 impl<T: Clone, const N: usize> Memo<T, N> {
     pub fn of(read: fn([Json<'_>; N]) -> T) -> Self {
-        Self { read, slots: RefCell::new(vec![Slot { lengths: [0; N], joined: Vec::new(), meaning: None }; SLOTS]) }
+        let slots = RefCell::new(vec![Slot { lengths: [0; N], joined: Vec::new(), meaning: None }; SLOTS]);
+        Self { read, slots, guesses: vec![Cell::new(0); SLOTS] }
     }
 
     pub fn read(&self, pieces: [Json<'_>; N]) -> T {
-        let (mut hasher, mut texts, mut lengths) = (FixedState::default().build_hasher(), [&[][..]; N], [0; N]);
+        let (mut slots, mut texts, mut lengths) = (self.slots.borrow_mut(), [&[][..]; N], [0; N]);
         for ((piece, text), length) in pieces.iter().zip(&mut texts).zip(&mut lengths) {
             *text = piece.bytes();
             *length = text.len();
-            if !text.is_empty() {
-                hasher.write(text);
-            }
         }
-        let slot = &mut self.slots.borrow_mut()[hasher.finish() as usize % SLOTS];
-        match &slot.meaning {
-            Some(meaning) if slot.lengths == lengths && starts_with_all(&slot.joined, &texts) => meaning.clone(),
-            _ => slot.learn((self.read)(pieces), pieces),
+        let guess = &self.guesses[lengths.iter().sum::<usize>() % SLOTS];
+        if let Some(meaning) = slots[guess.get()].recall(&lengths, &texts) {
+            return meaning;
         }
+        let mut hasher = FixedState::default().build_hasher();
+        texts.iter().filter(|text| !text.is_empty()).for_each(|text| hasher.write(text));
+        guess.set(hasher.finish() as usize % SLOTS);
+        let slot = &mut slots[guess.get()];
+        slot.recall(&lengths, &texts).unwrap_or_else(|| slot.learn((self.read)(pieces), pieces))
     }
 }
 
@@ -62,6 +66,11 @@ fn starts_with_all(mut joined: &[u8], texts: &[&[u8]]) -> bool {
 }
 
 impl<T: Clone, const N: usize> Slot<T, N> {
+    #[inline(always)]
+    fn recall(&self, lengths: &[usize; N], texts: &[&[u8]; N]) -> Option<T> {
+        if self.lengths == *lengths && starts_with_all(&self.joined, texts) { self.meaning.clone() } else { None }
+    }
+
     #[inline(never)]
     fn learn(&mut self, meaning: T, pieces: [Json<'_>; N]) -> T {
         let texts = pieces.map(Json::bytes);

@@ -19,6 +19,7 @@ mod pod;
 mod pod_charge;
 mod references;
 mod relations;
+mod resource_list;
 pub(super) mod templates;
 mod workload;
 mod write;
@@ -33,9 +34,11 @@ pub use self::deletion_role::{subjects, tags};
 pub use self::detail::scopes;
 pub use self::figures::{FiguresError, read_figures};
 pub use self::object_state::read_object;
-use crate::audit::json::is_same;
-use crate::audit::{AuditEvent, Json, Stage};
-use crate::model::{Amounts, AuditId, Fact, Observation, Request, Text, Time, Verb, WatchStage, term};
+pub use self::resource_list::amounts;
+#[cfg(any(test, fuzzing))]
+pub use self::resource_list::compare_usage;
+use crate::audit::{AuditEvent, Stage};
+use crate::model::{AuditId, Fact, Observation, Request, Text, Time, Verb, WatchStage};
 
 pub fn observe(event: &AuditEvent<'_>) -> Observation {
     match &Call::of(event) {
@@ -111,28 +114,6 @@ fn watch(call: &Call<'_>) -> Option<Fact> {
     })
 }
 
-/// Reads a `ResourceList`. What the API server would not accept as a quantity is left out.
-pub fn amounts(list: Json<'_>) -> Amounts {
-    let mut pairs = Vec::new();
-    list.each_member(|name, value| pairs.extend(value.quantity().map(|amount| (term(name), amount))));
-    pairs.into()
-}
-
-/// Does what [`amounts`] does, but is quicker if the list has just the names of `model`, as a quota's usage has those of
-/// its limits. That saves over 3% of the instructions that decode the `healthy-churn` fixture.
-fn amounts_like(list: Json<'_>, model: &Amounts) -> Amounts {
-    let mut pairs = model.pairs().to_vec();
-    let mut rest = pairs.iter_mut();
-    let is_alike = list.is_compact_and_all(
-        #[inline(always)]
-        |key, value| {
-            let next = rest.next().filter(|(name, _)| is_same(key, name.as_bytes()));
-            next.zip(value.quantity()).map(|((_, amount), read)| *amount = read).is_some()
-        },
-    );
-    if is_alike && rest.next().is_none() { Amounts::of_sorted(pairs) } else { amounts(list) }
-}
-
 /// Shortens free text from a log to one line of bounded length.
 pub fn excerpt(text: &str) -> Text {
     const MAX_BYTES: usize = 400;
@@ -144,11 +125,16 @@ pub fn excerpt(text: &str) -> Text {
     format!("{}{ellipsis}", kept.replace('\n', " ")).into()
 }
 
-/// Returns the text between the first `before` and the next `after`.
-fn between<'a>(text: &'a str, before: &str, after: &str) -> Option<&'a str> {
+/// Returns the text after the first `lead`.
+fn after<'a>(text: &'a str, lead: &str) -> Option<&'a str> {
     // Usually it is not there, which is quicker to tell than where it is.
-    if !text.contains(before) {
+    if !text.contains(lead) {
         return None;
     }
-    Some(text.split_once(before)?.1.split_once(after)?.0)
+    Some(text.split_once(lead)?.1)
+}
+
+/// Returns the text between the first `lead` and the next `end`.
+fn between<'a>(text: &'a str, lead: &str, end: &str) -> Option<&'a str> {
+    Some(after(text, lead)?.split_once(end)?.0)
 }

@@ -45,6 +45,7 @@ use self::quota::controller::QuotaController;
 pub use self::quota::drift::{Denial, QuotaDrift};
 pub use self::quota::key::{QuotaKey, selects};
 pub use self::quota::streaks::RefusalStreak;
+pub use self::quota::usage::ObjectCharge;
 pub use self::survey::{Place, Shortlist, Survey, Traces, Vacancy};
 pub use self::watch::WatchMemory;
 use crate::model::{Duration, Map, ObjectKey, Request, Text, Time};

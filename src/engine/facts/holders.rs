@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::sight;
-use crate::engine::cluster::{Cluster, Link, Object, QuotaKey};
+use crate::engine::cluster::{Cluster, Link, Object, ObjectCharge, QuotaKey};
 use crate::model::{
     Amounts, Detail, HolderState, ObjectKey, Phase, Quantity, Quota, QuotaHolder, Resource, Text, Time,
 };
@@ -30,7 +30,8 @@ pub fn holdings<'a, 'k>(
     let mut found = Vec::new();
     for (resource, counted) in &by_resource {
         for object in cluster.objects().members_of_kind(namespace, resource) {
-            let shares = counted.iter().map(|(name, counted)| (*name, counted.share_of(object, &quota.scopes)));
+            let charge = ObjectCharge::of(object);
+            let shares = counted.iter().map(|(name, key)| (*name, key.share_of_charge(&charge, &quota.scopes)));
             let amounts: Amounts =
                 shares.filter(|(_, share)| share.is_positive()).map(|(name, share)| (name.clone(), share)).collect();
             if !amounts.is_empty() {
@@ -72,9 +73,9 @@ pub fn holder_of(cluster: &Cluster, object: &Object) -> ObjectKey {
 pub fn of(cluster: &Cluster, key: &ObjectKey, quota: &Quota, observed: &Amounts) -> Vec<QuotaHolder> {
     let (mut totals, mut rest): (BTreeMap<_, Amounts>, _) = (BTreeMap::new(), observed.clone());
     for Holding { object, state, amounts } in holdings(cluster, &key.namespace, quota, observed.names()) {
-        rest.subtract_all(&amounts);
         totals.entry((holder_of(cluster, object), state)).or_default().add_all(&amounts);
     }
+    totals.values().for_each(|total| rest.subtract_all(total));
     // A log without bodies counts some objects before it learns their names.
     for (name, amount) in rest.iter().filter(|(_, amount)| *amount > Quantity::ZERO) {
         let Some(counted) = QuotaKey::of(name) else { continue };

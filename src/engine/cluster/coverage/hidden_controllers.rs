@@ -6,7 +6,7 @@
 
 use crate::engine::cluster::Cluster;
 use crate::model::ServiceAccount;
-use crate::model::{Agent, Detail, Duration, Fact, ObjectKey, ObjectState, Request, Resource, Time, Verb};
+use crate::model::{Detail, Duration, Fact, ObjectKey, ObjectState, Request, Resource, Time, Verb};
 use crate::products::is_sensitive;
 
 /// The write that left a trace may be logged a little after it.
@@ -79,11 +79,11 @@ impl Cluster {
     pub fn watch_for_controllers(&mut self, request: &Request, fact: &Fact) {
         let actor = &request.actor;
         // Policies often log Secrets and ConfigMaps for everybody, ahead of the rule that drops service accounts.
-        let is_telling = |key: &&ObjectKey| !is_sensitive(&key.resource) && key.resource.plural != "leases";
+        let is_telling = |key: &&ObjectKey| !is_sensitive(&key.resource) && !key.is(&Resource::LEASES);
         let written = fact.target().filter(|_| request.verb != Verb::Read).filter(is_telling);
-        let is_controller_manager = actor.agent == Agent::ControlPlane && actor.user != API_SERVER;
+        let is_controller_manager = actor.is_controller_manager();
         let is_controllers = |key: &ObjectKey| {
-            (is_controller_manager && !is_service_account(key))
+            (is_controller_manager && !key.is(&Resource::SERVICE_ACCOUNTS))
                 || ServiceAccount::of_user(&actor.user).is_some_and(|account| account.namespace == "kube-system")
         };
         if written.is_some_and(is_controllers) {
@@ -140,13 +140,8 @@ impl Cluster {
         let Some(Detail::Quota(after)) = &state.detail else { return false };
         let known = self.objects.get(&state.key).filter(|it| it.uid == state.uid && it.version < state.version);
         known.and_then(|known| known.quota()).is_some_and(|before| {
-            let mut now_used = after.used.in_turn();
             before.hard != after.hard
-                || before.used.iter().any(|(name, used)| now_used(name).unwrap_or_default() < used)
+                || before.used.beside(&after.used).any(|(_, used, now)| now.unwrap_or_default() < used)
         })
     }
-}
-
-fn is_service_account(key: &ObjectKey) -> bool {
-    key.resource.parts() == ("", "serviceaccounts")
 }

@@ -8,7 +8,7 @@ pub mod inference;
 mod native;
 mod stored;
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 
 pub use self::cadence::Cadence;
 pub use self::gaps::GapCause;
@@ -53,7 +53,7 @@ pub struct Coverage {
     pub native_groups: BTreeSet<Text>,
     /// The log reaches back to the creation of the cluster.
     pub from_birth: bool,
-    pub resources: BTreeMap<Resource, ResourceCoverage>,
+    pub resources: Map<Resource, ResourceCoverage>,
     pub hidden_controllers: HiddenControllers,
     pub heartbeat: Option<Time>,
     node_heartbeats: Map<Text, Time>,

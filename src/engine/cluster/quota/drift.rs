@@ -29,6 +29,8 @@ const REVIEW_INTERVAL: Duration = Duration::seconds(15);
 #[derive(Clone, Default)]
 pub struct QuotaDrift {
     pub(super) entries: Vec<KeyDrift>,
+    /// The limits that have a name for each entry, in the same order.
+    pub(super) followed: Option<Amounts>,
     /// When the quota controller last wrote the status.
     pub recounted: Option<Time>,
     /// These are the latest, oldest first.
@@ -116,10 +118,10 @@ impl QuotaDrift {
         })
     }
 
+    /// Call [`Self::follow_keys`] first.
     fn reconcile(&mut self, cluster: &Cluster, quota: &Quota, usage: &NamespaceUsage, at: Time) -> Outcome {
-        let (mut outcome, mut used) = (Outcome::default(), quota.used.in_turn());
-        for entry in &mut self.entries {
-            let used = used(&entry.key);
+        let mut outcome = Outcome::default();
+        for (entry, (_, _, used)) in self.entries.iter_mut().zip(quota.hard.beside(&quota.used)) {
             let Some(quota_key) = &entry.quota_key else { continue };
             let total = usage.total(quota_key, &quota.scopes).filter(|_| !cluster.is_unwatched(&quota_key.resource));
             entry.state = match (total, used, &entry.state) {
@@ -181,7 +183,7 @@ impl QuotaDrift {
     }
 
     pub(super) fn follow_keys(&mut self, quota: &Quota, start: &DriftState) {
-        if self.entries.iter().map(|entry| &entry.key).eq(quota.hard.names()) {
+        if self.followed.replace(quota.hard.clone()).is_some_and(|before| before.has_names_of(&quota.hard)) {
             return;
         }
         let mut known = std::mem::take(&mut self.entries);
@@ -233,16 +235,18 @@ impl Cluster {
             return unsettled;
         };
         let start = self.state_of_new_keys(namespace);
+        // They are set aside so that the rest of the cluster can be read meanwhile.
+        let mut drift_states = std::mem::take(&mut self.quota_drift);
         for object in self.objects.members_of_kind(namespace, &Resource::QUOTAS) {
             let Some(quota) = object.quota() else { continue };
-            let mut drift_state = self.quota_drift.get_mut(&object.key).map(std::mem::take).unwrap_or_default();
+            let drift_state = drift_states.entry(object.key.clone()).or_default();
             drift_state.follow_keys(quota, &start);
             let outcome = drift_state.reconcile(self, quota, &namespace_state.usage, at);
-            self.quota_drift.insert(object.key.clone(), drift_state);
             if outcome.again.is_some() || !outcome.shortfalls.is_empty() {
                 unsettled.push((object.key.clone(), outcome));
             }
         }
+        self.quota_drift = drift_states;
         unsettled
     }
 

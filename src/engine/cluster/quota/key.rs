@@ -51,7 +51,7 @@ impl QuotaKey {
         }
     }
 
-    pub(super) fn share_of_charge(&self, entry: &ObjectCharge, scopes: &[Scope]) -> Quantity {
+    pub fn share_of_charge(&self, entry: &ObjectCharge, scopes: &[Scope]) -> Quantity {
         if !selects(scopes, &self.resource, entry.traits()) {
             return Quantity::ZERO;
         }

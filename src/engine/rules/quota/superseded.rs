@@ -58,7 +58,7 @@ fn successors<'a>(
     context.cluster.objects().members_of_kind(&old.key.namespace, &old.key.resource).filter_map(move |new| {
         let (change, made, replaced) = (new.extras().follows.as_ref()?, old.creation()?, new.creation()?);
         let ((old_limits, old_scopes), (new_limits, new_scopes)) = (limits(old)?, limits(new)?);
-        let is_alike = old_scopes == new_scopes && old_limits.names().eq(new_limits.names());
+        let is_alike = old_scopes == new_scopes && old_limits.has_names_of(new_limits);
         let is_reaction = made.actor.user == replaced.actor.user && replaced.at - change.at <= MAX_REACTION;
         let is_abandoned =
             made.began < change.began && old.extras().renewed < Some(change.began) && old.deletion.is_none();

@@ -28,8 +28,7 @@ fn check(context: &RuleContext<'_>, key: &ObjectKey) -> Option<Candidate> {
 }
 
 fn excess(quota: &Quota) -> Amounts {
-    let mut used = quota.used.in_turn();
-    let over = quota.hard.iter().map(|(name, hard)| (name, used(name).unwrap_or_default() - hard));
+    let over = quota.hard.beside(&quota.used).map(|(name, hard, used)| (name, used.unwrap_or_default() - hard));
     over.filter(|(_, excess)| excess.is_positive()).map(|(name, excess)| (name.clone(), excess)).collect()
 }
 
