@@ -10,6 +10,7 @@ import time
 from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 
 from kubelab.server import LOOPBACK, Server
@@ -124,14 +125,14 @@ def measure_clusters(bench: Bench, address: str, log: Path) -> None:
 
 def kafka(bench: Bench) -> None:
     if is_installed(["kcat"]) and is_installed(["java"]):
-        log = bench.writes()
+        log, bench = bench.writes(), replace(bench, first_install=None)
         with broker(bench.folder / "broker", PORT) as address:
             measure_rate(bench, address, log, "none")
 
 
 def kafka_sizing(bench: Bench) -> None:
     if is_installed(["kcat"]) and is_installed(["java"]):
-        log = bench.writes()
+        log, bench = bench.writes(), replace(bench, first_install=None)
         with broker(bench.folder / "second-broker", PORT) as address:
             measure_rate(bench, address, log, "zstd")
             measure_clusters(bench, address, log)

@@ -12,6 +12,7 @@ BENCH = Path(__file__).resolve().parent
 TINY_SCALE = 0.002
 # Enough to reach the second round of a log.
 TINY_EVENTS = 5000
+FIRST_INSTALL = " (first install)"
 
 
 @dataclass(frozen=True)
@@ -25,6 +26,8 @@ class Bench:
     query: Path
     # A second kubelimbo, which is measured beside the first.
     against: Path | None
+    # What the README installs, if `binary` is that of a release archive. It lacks Kafka.
+    first_install: Path | None = None
     # The figures that are printed together at the end, by row and then by binary.
     headline: dict[str, dict[str, str]] = field(default_factory=dict)
 
@@ -38,7 +41,8 @@ class Bench:
 
     def binaries(self) -> dict[str, Path]:
         """By what is added to the name of a row or a column."""
-        return {"": self.binary} | ({" (against)": self.against} if self.against else {})
+        binaries = {"": self.binary, FIRST_INSTALL: self.first_install, " (against)": self.against}
+        return {suffix: binary for suffix, binary in binaries.items() if binary}
 
     def sized(self, full: int, least: int = 1) -> int:
         return max(round(full * TINY_SCALE), least) if self.is_tiny else full

@@ -20,12 +20,12 @@ import replay
 import serve
 from logs import BENCH, Bench
 
-# Each of these gives a row of the headline table, and so does `install`.
+# Each of these gives a row of the headline table, and so does `--install`.
 HEADLINE = (large.cluster, instructions.instructions, replay.writes, kafka.kafka)
 REPLAY = (replay.jq, replay.reads, replay.flux, replay.compressed, replay.rotated, replay.growth, replay.memory)
 FORESIGHT = (foresight.risks, foresight.holders, foresight.preflight)
 OTHERS = (large.shapes, serve.limits, serve.webhook, kafka.kafka_sizing)
-PARTS = {part.__name__: part for part in (install.install, *HEADLINE, *REPLAY, *FORESIGHT, *OTHERS)}
+PARTS = {part.__name__: part for part in (*HEADLINE, *REPLAY, *FORESIGHT, *OTHERS)}
 
 
 def build() -> Path:
@@ -37,12 +37,15 @@ def build() -> Path:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     choice = parser.add_mutually_exclusive_group()
-    choice.add_argument("--only", nargs="+", choices=PARTS, help="the parts to run (default: all but install)")
+    choice.add_argument("--only", nargs="+", choices=PARTS, help="the parts to run (default: all)")
     choice.add_argument("--headline", action="store_true", help="only the parts behind the headline table")
-    parser.add_argument("--install", action="store_true", help="also build twice in a fresh clone, and time that")
+    source = parser.add_mutually_exclusive_group()
+    source.add_argument("--binary", type=Path, help="time this kubelimbo instead of building one")
+    source.add_argument(
+        "--install", action="store_true", help="build the first install and a release archive's binary, and time both"
+    )
     parser.add_argument("--runs", type=int, default=3, help="of each program; the median counts (default: 3)")
     parser.add_argument("--tiny", action="store_true", help="one run on small logs; Kafka only if --only names it")
-    parser.add_argument("--binary", type=Path, help="time this kubelimbo instead of building one")
     parser.add_argument(
         "--against", type=Path, help="a second kubelimbo to measure beside it, such as the last release"
     )
@@ -56,16 +59,15 @@ def main() -> None:
         parser.error("--runs must be at least 1")
     if not shutil.which("time"):
         parser.error("GNU time is not installed")
-    binary = (arguments.binary or build()).resolve()
+    binary = Path() if arguments.install else (arguments.binary or build()).resolve()
     against = arguments.against and arguments.against.resolve()
     runs = 1 if arguments.tiny else arguments.runs
-    usual = (
-        [part.__name__ for part in HEADLINE] if arguments.headline else [name for name in PARTS if name != "install"]
-    )
+    usual = [part.__name__ for part in HEADLINE] if arguments.headline else list(PARTS)
     chosen = arguments.only or [name for name in usual if not (arguments.tiny and name.startswith("kafka"))]
-    chosen += ["install"] if arguments.install else []
     with tempfile.TemporaryDirectory() as folder:
         bench = Bench(binary, Path(folder), runs, arguments.tiny, arguments.log, arguments.query, against)
+        if arguments.install:
+            bench = install.install(bench)
         for name, part in PARTS.items():
             if name in chosen:
                 part(bench)
