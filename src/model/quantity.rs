@@ -245,7 +245,7 @@ mod tests {
         }
 
         #[test]
-        fn the_shortcut_changes_nothing(text in "[0-9]{0,20}(m|[KMGT]i|G|e3)?") {
+        fn the_shortcut_changes_nothing(text in "[0-9]{0,20}(m|[KMGT]i|[kMG]|e3)?") {
             prop_assert_eq!(Quantity::parse(&text), Quantity::parse_any(&text));
         }
 

@@ -195,7 +195,7 @@ fn resources(cluster: &Cluster, test: impl Fn(&ResourceCoverage) -> bool) -> Opt
         cluster.coverage().resources.iter().filter(|(resource, seen)| test(seen) && !is_never_logged(resource));
     let mut resources: Vec<_> = passing.map(|(resource, _)| resource).collect();
     let weightiest = [Resource::PODS, Resource::QUOTAS, Resource::NAMESPACES];
-    resources.sort_by_key(|resource| (!weightiest.contains(resource), resource.group.ends_with("k8s.io")));
+    resources.sort_by_key(|resource| (!weightiest.contains(resource), resource.group.ends_with("k8s.io"), *resource));
     (!resources.is_empty()).then_some(resources)
 }
 
@@ -334,4 +334,21 @@ fn strays(feed: &Feed<'_>) -> Option<BlindSpot> {
         ),
         "Check the API servers' clocks.",
     )
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn resources_are_named_by_weight_and_then_by_name() {
+        let names = ["namespaces", "pods", "deployments.apps", "jobs.batch", "services", "ingresses.networking.k8s.io"];
+        // Each cluster hashes with a seed of its own.
+        for _ in 0..10 {
+            let mut cluster = Cluster::default();
+            cluster.coverage_mut().resources.extend(names.map(|name| (Resource::parse(name), Default::default())));
+            let found: Vec<_> = resources(&cluster, |_| true).unwrap().iter().map(ToString::to_string).collect();
+            assert_eq!(found, names);
+        }
+    }
 }

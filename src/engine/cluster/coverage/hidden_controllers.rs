@@ -79,7 +79,7 @@ impl Cluster {
     pub fn watch_for_controllers(&mut self, request: &Request, fact: &Fact) {
         let actor = &request.actor;
         // Policies often log Secrets and ConfigMaps for everybody, ahead of the rule that drops service accounts.
-        let is_telling = |key: &&ObjectKey| !is_sensitive(&key.resource) && !key.is(&Resource::LEASES);
+        let is_telling = |key: &&ObjectKey| !is_sensitive(&key.resource) && key.resource.plural != "leases";
         let written = fact.target().filter(|_| request.verb != Verb::Read).filter(is_telling);
         let is_controller_manager = actor.is_controller_manager();
         let is_controllers = |key: &ObjectKey| {
