@@ -50,7 +50,7 @@ def risks(bench: Bench) -> None:
     }
     rows = []
     for name, log in logs.items():
-        total, own = count(bench, bench.binary, log), count(bench, bench.binary, log, FUNCTIONS)
+        total, own = count(bench, bench.unstripped(), log), count(bench, bench.unstripped(), log, FUNCTIONS)
         rows.append([name, f"{total / 1e6:,.0f}", f"{own / 1e6:,.1f}", f"{own / (total - own):.1%}"])
     print_table("What risks add to a replay", ["", "Million instructions", "For risks", "Added"], rows)
 
@@ -59,7 +59,7 @@ def holders(bench: Bench) -> None:
     if not is_installed(["valgrind"]):
         return
     log = bench.log or bench.generated("writes", bench.sized(5))
-    total, own = count(bench, bench.binary, log), count(bench, bench.binary, log, HOLDER_FUNCTIONS)
+    total, own = count(bench, bench.unstripped(), log), count(bench, bench.unstripped(), log, HOLDER_FUNCTIONS)
     row = ["Mostly writes", f"{total / 1e6:,.0f}", f"{own / 1e6:,.1f}", f"{own / (total - own):.1%}"]
     print_table("What holders and refusals add to a replay", ["", "Million instructions", "For them", "Added"], [row])
 

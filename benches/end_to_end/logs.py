@@ -44,6 +44,10 @@ class Bench:
         binaries = {"": self.binary, FIRST_INSTALL: self.first_install, " (against)": self.against}
         return {suffix: binary for suffix, binary in binaries.items() if binary}
 
+    def unstripped(self) -> Path:
+        """A binary that has the names of its functions, which a release archive's lacks."""
+        return self.first_install or self.binary
+
     def sized(self, full: int, least: int = 1) -> int:
         return max(round(full * TINY_SCALE), least) if self.is_tiny else full
 
