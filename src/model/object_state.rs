@@ -70,13 +70,6 @@ impl Relations {
     /// An object's list of what it uses is cut short at this length.
     pub const MAX_USES: usize = 1_000;
 
-    pub fn is_empty(&self) -> bool {
-        let Self { field_managers, release, uses, used_by, role, chart_release, is_kept, holds, requisites, labels } =
-            self;
-        let has_value = release.is_some() || role.is_some() || chart_release.is_some() || labels.is_some() || *is_kept;
-        !has_value && field_managers.len() + uses.len() + used_by.len() + holds.len() + requisites.len() == 0
-    }
-
     /// A reference often has no API group, so this leaves it out.
     pub fn target(plural: &str, namespace: &str, name: &str) -> Uid {
         Uid::of(&[plural, "/", namespace, "/", name].concat())

@@ -1,5 +1,7 @@
 //! What an object's body says of other objects and programs.
 
+use std::sync::LazyLock;
+
 use super::deployer::{self, Membership};
 use super::detail::Body;
 use super::references::{self, References};
@@ -9,6 +11,8 @@ use crate::model::{ObjectKey, Relations, Resource, Text};
 
 /// A ResourceClaim may be reserved for 256 pods, and a few are enough to name.
 const MAX_USERS: usize = 16;
+
+static NONE: LazyLock<Relations> = LazyLock::new(Relations::default);
 
 pub fn read(body: &Body<'_>, finalizers: &[Text]) -> Option<Box<Relations>> {
     let release = deployer::named_by(body.labels);
@@ -27,7 +31,7 @@ pub fn read(body: &Body<'_>, finalizers: &[Text]) -> Option<Box<Relations>> {
         labels: is_guarded.then(|| deletion_role::tags(body.labels)),
         used_by: used_by(body),
     };
-    (!relations.is_empty()).then(|| Box::new(relations))
+    (relations != *NONE).then(|| Box::new(relations))
 }
 
 /// `managedFields` has each finalizer as `v:"NAME"`. Kubernetes' own are passed over, since their controllers are known.

@@ -103,7 +103,7 @@ fn is_above_zero(count_or_percent: Json<'_>) -> bool {
 /// The API server gives a container that has only a limit the same request, before any LimitRange is asked.
 fn with_implied_requests(mut resources: Amounts) -> Amounts {
     for (name, limit) in resources.clone().iter() {
-        let request = name.strip_prefix("limits.").map(|resource| Text::from(["requests.", resource].concat()));
+        let request = name.strip_prefix("limits.").map(|resource| Text::from(format!("requests.{resource}")));
         if let Some(request) = request.filter(|request| resources.get(request).is_none()) {
             resources.set(&request, limit);
         }
