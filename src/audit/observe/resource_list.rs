@@ -11,10 +11,10 @@ pub fn amounts(list: Json<'_>) -> Amounts {
     pairs.into()
 }
 
-/// Does what [`amounts`] does for a quota's usage, which nearly always has just the names of its limits. It then needs
-/// no look-up and no names of its own. `limits` is what `hard` holds.
+/// Reads a quota's `status.used`, and gives what [`amounts`] would. It is quicker if `used` has the same names as
+/// `status.hard`, as it nearly always does. `limits` is what has been read from `hard`.
 pub fn usage(used: Json<'_>, hard: Json<'_>, limits: &Amounts) -> Amounts {
-    // A name with an escape is not written as it reads.
+    // The shortcut compares names with raw JSON, which is only right if they have no escapes.
     let is_plain = memchr::memchr(b'\\', hard.bytes()).is_none();
     let values = values_in_turn(used.bytes(), limits).filter(|_| is_plain);
     values.and_then(|values| limits.with_values(values)).unwrap_or_else(|| amounts(used))

@@ -29,8 +29,6 @@ const REVIEW_INTERVAL: Duration = Duration::seconds(15);
 #[derive(Clone, Default)]
 pub struct QuotaDrift {
     pub(super) entries: Vec<KeyDrift>,
-    /// The limits that have a name for each entry, in the same order.
-    pub(super) followed: Option<Amounts>,
     /// When the quota controller last wrote the status.
     pub recounted: Option<Time>,
     /// These are the latest, oldest first.
@@ -118,7 +116,7 @@ impl QuotaDrift {
         })
     }
 
-    /// Call [`Self::follow_keys`] first.
+    /// Call [`Self::follow_keys`] first, so that the entries are in the order of the quota's limits.
     fn reconcile(&mut self, cluster: &Cluster, quota: &Quota, usage: &NamespaceUsage, at: Time) -> Outcome {
         let mut outcome = Outcome::default();
         for (entry, (_, _, used)) in self.entries.iter_mut().zip(quota.hard.beside(&quota.used)) {
@@ -183,7 +181,7 @@ impl QuotaDrift {
     }
 
     pub(super) fn follow_keys(&mut self, quota: &Quota, start: &DriftState) {
-        if self.followed.replace(quota.hard.clone()).is_some_and(|before| before.has_names_of(&quota.hard)) {
+        if self.entries.iter().map(|entry| &entry.key).eq(quota.hard.names()) {
             return;
         }
         let mut known = std::mem::take(&mut self.entries);
@@ -235,7 +233,7 @@ impl Cluster {
             return unsettled;
         };
         let start = self.state_of_new_keys(namespace);
-        // They are set aside so that the rest of the cluster can be read meanwhile.
+        // The map is taken out of the cluster, because `reconcile` changes an entry while it reads the cluster.
         let mut drift_states = std::mem::take(&mut self.quota_drift);
         for object in self.objects.members_of_kind(namespace, &Resource::QUOTAS) {
             let Some(quota) = object.quota() else { continue };

@@ -90,7 +90,7 @@ impl<'a> Decoder<'a> {
         Self { kafka, scanner: Scanner::new(kafka.server.limits.depth) }
     }
 
-    /// Keeps their order. One thread decodes as fast as an engine applies, and sharing the work cost a tenth more CPU.
+    /// Decodes the messages in order, on this thread. Sharing them between threads takes a tenth more CPU.
     pub fn decode_all(&mut self, messages: &[impl Message]) -> Vec<DecodedMessage> {
         let payloads: Vec<_> = messages.iter().map(|message| message.payload().unwrap_or_default()).collect();
         let events = plain::of_records(&payloads, &mut self.scanner, self.kafka.server.limits);

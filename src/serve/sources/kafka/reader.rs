@@ -20,7 +20,7 @@ use crate::model::Time;
 
 /// Where the broker will not say whether a topic is compacted, a longer hole is taken to be more than markers.
 const MAX_MARKERS: i64 = 16;
-/// What is decoded at once ends at this size, or after a group of messages.
+/// Messages are decoded together until they reach this size, or until there are [`plain::GROUP`] of them.
 const BYTES_PER_RUN: usize = 2 << 20;
 
 pub struct Reader {
