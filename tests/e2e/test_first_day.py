@@ -84,6 +84,7 @@ def test_a_stuck_namespace_is_notified_with_its_operator(installed: Installed) -
     assert alert["labels"]["alertname"] == "KubelimboDeletionStuck"
     assert alert["labels"]["root_cause"] == "controller_gone"
     assert "namespace shop" in alert["annotations"]["description"]
+    assert "has been scaled to 0" in alert["annotations"]["description"]
     assert alert["annotations"]["page"].startswith(f"http://kubelimbo-api.{NAMESPACE}.svc:8080/?cluster=default")
     assert "127.0.0.1" not in json.dumps(alert["annotations"])
 
@@ -135,6 +136,8 @@ def test_the_pipelines_account_gets_verdicts(installed: Installed) -> None:
     # It cannot see whether a Secret there has a finalizer.
     assert verdict("namespace/preview") == "unknown"
     scanned = json.loads(run(BINARY, "scan", "--deletion-slo=10s", kubeconfig, "-ojson"))
+    # The Kustomization was deleted five seconds after its namespace, so it may not be a finding yet.
+    assert {root["name"] for finding in scanned["findings"] for root in finding["roots"]} == {"kustomize-controller"}
     assert "deployment flux-system/kustomize-controller" in json.dumps(scanned["findings"])
     assert [spot["remedy"] for spot in scanned["blindSpots"] if "may not" in spot["summary"]] == [
         "Leave secrets forbidden, since they hold credentials."

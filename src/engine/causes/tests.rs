@@ -74,6 +74,27 @@ fn an_operator_with_no_pod_is_gone() {
 }
 
 #[test]
+fn a_namespace_gives_the_reason_of_its_content_until_that_is_a_finding_too() {
+    let namespace =
+        "metadata: {name: shop, deletionTimestamp: '2026-01-01T00:09:00Z'}, spec: {finalizers: [kubernetes]}";
+    let summaries = |widget_deleted: &str| {
+        let engine =
+            engine(&WIDGET.replace("metadata: {name: shop}", namespace).replace("DELETED", widget_deleted), true);
+        engine.query().open_findings().iter().map(|finding| finding.summary.clone()).collect::<Vec<_>>()
+    };
+    let waits = "namespace shop is stuck terminating: it waits for widget shop/cart";
+    let why = "deployment ops/widget-operator is probably meant to remove example.com/cleanup, but has no running pod";
+    assert_eq!(
+        summaries("2026-01-01T00:55:00Z"),
+        [format!("{waits}, and widget shop/cart is still terminating: {why}.")]
+    );
+    assert_eq!(
+        summaries("2026-01-01T00:10:00Z"),
+        [format!("{waits}."), format!("widget shop/cart is stuck terminating: {why}.")]
+    );
+}
+
+#[test]
 fn a_running_operator_is_no_problem_before_the_delete_and_is_pending_after_it() {
     let items = [WIDGET, OPERATOR_POD].concat();
     assert!(

@@ -47,6 +47,28 @@ impl<'a> Diagnoses<'a> {
     pub fn of_overdue(&self, object: &Object) -> Option<Rc<Diagnosis>> {
         self.moment.is_overdue(object).then(|| self.of(object)).flatten()
     }
+
+    /// The reason of a stuck deletion. If its remedy is for an object that is not a finding yet, that object's reason
+    /// follows, because nothing else would say what the remedy is about.
+    pub fn reason_in_full(&self, diagnosis: &Diagnosis) -> String {
+        let links = std::iter::successors(self.next_link(diagnosis), |(_, link)| self.next_link(link));
+        let links: Vec<_> = links.take(MAX_CHAIN).collect();
+        let has_finding = links.iter().any(|(object, _)| self.moment.is_overdue(object));
+        // The reason already speaks of a grace period.
+        let is_due = |object: &Object| object.deletion.as_ref().is_some_and(|it| it.due <= self.moment.now);
+        match links.last() {
+            Some((object, last)) if !has_finding && is_due(object) => {
+                format!("{}, and {} is still terminating: {}", diagnosis.reason, object.key, last.reason)
+            }
+            _ => diagnosis.reason.clone(),
+        }
+    }
+
+    /// The awaited object whose remedy a diagnosis has taken.
+    fn next_link(&self, diagnosis: &Diagnosis) -> Option<(&'a Object, Rc<Diagnosis>)> {
+        let awaited = diagnosis.waits_on.iter().filter_map(|key| self.moment.cluster.objects().get(key));
+        awaited.filter_map(|object| Some((object, self.of(object)?))).find(|(_, link)| link.remedy == diagnosis.remedy)
+    }
 }
 
 /// The most specific cause wins. Traces can be stale and can contradict each other, so only the surest of them competes.

@@ -100,6 +100,11 @@ impl<'a> Query<'a> {
         self.diagnoses.of(self.engine.cluster.objects().get(key)?)
     }
 
+    /// Why a stuck deletion has not finished, in the words of its finding.
+    pub fn reason_in_full(&self, key: &ObjectKey) -> Option<String> {
+        Some(self.diagnoses.reason_in_full(&*self.diagnosis(key)?))
+    }
+
     /// Every pool, by system and name.
     pub fn pools(&self) -> Vec<Pool> {
         pools::all(&self.engine.cluster, self.settings())

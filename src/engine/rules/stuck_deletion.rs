@@ -44,8 +44,10 @@ fn holds_quota(stuck: &Finding) -> bool {
 fn describe(context: &RuleContext<'_>, key: &ObjectKey) -> Option<Finding> {
     let object = context.cluster.objects().get(key)?;
     let deletion = object.deletion.as_ref()?;
-    let Diagnosis { cause, roots, waits_on, reason, remedy, mut evidence, is_observed, likeness, basis: _ } =
-        Diagnosis::clone(&*context.diagnoses.of(object)?);
+    let diagnosis = context.diagnoses.of(object)?;
+    let reason = context.diagnoses.reason_in_full(&diagnosis);
+    let Diagnosis { cause, roots, waits_on, remedy, mut evidence, is_observed, likeness, reason: _, basis: _ } =
+        Diagnosis::clone(&diagnosis);
     if let Some(root) = roots.first().filter(|root| *root != key)
         && let Some(delete) = context.cluster.delete_of(root).filter(|request| request.verb == Verb::Delete)
     {

@@ -37,7 +37,7 @@ pub fn add<'a>(
         let finalizers = list(deletion.and_then(|deletion| deletion.finalizers).unwrap_or_default());
         let holds = list(findings.iter().map(|finding| &finding.object).collect::<BTreeSet<_>>());
         let (advice, command) = next_step(&nearest.remedy);
-        let reason = query.diagnosis(&nearest.object).map(|diagnosis| diagnosis.reason.clone()).unwrap_or_default();
+        let reason = query.reason_in_full(&nearest.object).unwrap_or_default();
         let workload = Some(query.holder_of(root)).filter(|workload| workload != root);
         let (resource, workload) = (root.resource.to_string(), workload.map(|key| key.to_string()).unwrap_or_default());
         let (finalizers, holds, reason) = (label(&finalizers), label(&holds), label(&reason));

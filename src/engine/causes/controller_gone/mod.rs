@@ -179,11 +179,11 @@ impl Fault {
             let request = object.extras().scaled_down.as_ref();
             let by = request.map(|request| format!(" by {}", actor(&request.actor))).unwrap_or_default();
             self.state = format!("has been scaled to 0{by}");
-            self.step = "Find out why it was scaled down, and scale it up again";
+            self.step = "Find out why the controller was scaled down, and scale it up again";
             self.evidence.extend(request.map(|request| request.cite_scale_down(workload)));
         } else if let Some(hold) = object.hold(HoldKind::Pause) {
             self.state = format!("has no running pod, and {}", hold.what);
-            self.step = "Find out why that was done, and undo it";
+            self.step = "Find out why the controller was stopped, and start it again";
         }
         self
     }
