@@ -44,7 +44,7 @@ pub fn run(Replay { paths, reporting, period, from, reading, shared }: &Replay) 
 pub fn report(files: Files<'_>, reporting: &Reporting, period: &Period) -> Result<ExitCode, Failure> {
     let namespace = reporting.namespace();
     let FromFiles { engine, origin, unknown_namespace, .. } = Files { namespace, ..files }.read()?;
-    let mut report = Report::of(&engine.query(), &origin, namespace);
+    let mut report = Report::for_format(reporting.output, &engine.query(), &origin, namespace);
     if let Some(since) = period.since {
         report.keep_since(since);
     }

@@ -42,7 +42,7 @@ fn report(sources: &Sources, reporting: &Reporting) -> Result<ExitCode, Failure>
     if let Some(name) = unknown_namespace {
         console::warning(&format!("nothing was listed in namespace {name}; check its spelling"));
     }
-    let report = Report::of(&query, &scanned.origin, namespace);
+    let report = Report::for_format(reporting.output, &query, &scanned.origin, namespace);
     console::print(&reporting.output.render(&report)?)?;
     let fails = reporting.fails(&query, &report, unknown_namespace);
     let is_blind = reporting.is_gate() && lacks_needed_reads(&scanned, namespace);

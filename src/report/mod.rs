@@ -45,7 +45,7 @@ pub use self::since::Since;
 pub use self::table::table;
 pub use self::terminal::printable;
 use crate::engine::{Counts, Engine, Pool, Query, QuotaStatus, Terminating, Unconfirmed};
-use crate::model::{Amounts, BlindSpot, Cause, Finding, ObjectKey, Quantity, Risk, Text, Time};
+use crate::model::{Amounts, BlindSpot, Cause, Finding, ObjectKey, Quantity, Resource, Risk, Text, Time};
 use crate::model::{HolderState, QuotaHolder, QuotaRefusal};
 
 const SCHEMA_VERSION: u32 = 1;
@@ -152,6 +152,10 @@ struct PoolRow {
 impl Report {
     /// With a `namespace`, only what is in it or has its root in it, and the pools that it draws on.
     pub fn new(query: &Query<'_>, cluster: &str, namespace: Option<&str>) -> Self {
+        Self::without_holders(query, cluster, namespace).with_holders(query)
+    }
+
+    fn without_holders(query: &Query<'_>, cluster: &str, namespace: Option<&str>) -> Self {
         let settings = query.settings();
         let pools = query.pools();
         let is_drawn_on = |pool: &&Pool| namespace.is_some_and(|name| pool.members.iter().any(|it| it == name));
@@ -204,9 +208,30 @@ impl Report {
         report
     }
 
+    fn with_holders(mut self, query: &Query<'_>) -> Self {
+        for quota in &mut self.quotas {
+            quota.holders = query.holders(&Resource::QUOTAS.named(&quota.namespace, &quota.name));
+        }
+        self
+    }
+
     /// It is like [`Self::new`], and its commands reach the cluster that was read.
     pub fn of(query: &Query<'_>, origin: &Origin, namespace: Option<&str>) -> Self {
-        let mut report = Self { origin: origin.clone(), ..Self::new(query, &origin.cluster, namespace) };
+        Self::new(query, &origin.cluster, namespace).directed_to(origin)
+    }
+
+    /// It is like [`Self::of`], but only for this format. Finding who holds each quota means going through every pod.
+    pub fn for_format(format: Format, query: &Query<'_>, origin: &Origin, namespace: Option<&str>) -> Self {
+        match format {
+            Format::Json | Format::Yaml | Format::Html => Self::of(query, origin, namespace),
+            Format::Table | Format::Markdown | Format::Csv => {
+                Self::without_holders(query, &origin.cluster, namespace).directed_to(origin)
+            }
+        }
+    }
+
+    fn directed_to(self, origin: &Origin) -> Self {
+        let mut report = Self { origin: origin.clone(), ..self };
         let (destination, accepted) = (&origin.destination, &mut report.accepted);
         let accepted_findings = accepted.findings.iter_mut().map(|entry| &mut entry.item);
         let forecasts = report.pending.iter_mut().filter_map(|row| row.forecast.as_mut());
@@ -285,7 +310,7 @@ impl QuotaRow {
             hard,
             used,
             observed,
-            holders: query.holders(&key),
+            holders: None,
             is_scoped,
             namespace_labels: query.namespace_labels(&key.namespace),
         }
