@@ -71,6 +71,8 @@ pub enum Link {
     Uses(Uid),
     /// Bindings, by the digests of a subject and of their namespace, which is empty for a ClusterRoleBinding.
     Binds(Uid, Uid),
+    /// Quotas and LimitRanges that were made after a change to their namespace, by the digest of its name.
+    FollowsChangeTo(Uid),
     /// The terminating object with this UID.
     Deleting(Uid),
     /// Every terminating object.
@@ -139,6 +141,9 @@ impl IndexEntries {
                 let namespace = Uid::of(&object.key.namespace);
                 links.extend(subjects.iter().map(|subject| Link::Binds(*subject, namespace)));
             }
+        }
+        if object.extras().follows.is_some() {
+            links.push(Link::FollowsChangeTo(Uid::of(&object.key.namespace)));
         }
         if let Some(deletion) = &object.deletion {
             links.extend(object.uid.map(Link::Deleting).into_iter().chain([Link::Terminating]));
