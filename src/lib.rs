@@ -1,28 +1,17 @@
-//! kubelimbo finds phantom quota reservations, overcommit and stuck deletions in Kubernetes audit logs.
+//! The parts that the fuzzer and `cargo bench` link to. In any other build it is empty.
 //!
-//! Its interface is the command line and the JSON report. `docs/architecture.md` describes the modules.
+//! The program compiles these modules itself, since the compiler optimises a program better than a library.
 
-#![cfg_attr(not(feature = "kafka"), allow(dead_code, unused_imports, reason = "the stored format is the same in both"))]
-// These macros panic when the reader has gone or the disk is full.
-#![cfg_attr(not(test), warn(clippy::print_stdout, clippy::print_stderr, clippy::dbg_macro))]
+#![cfg(any(fuzzing, feature = "stages"))]
+#![allow(dead_code, unused_imports, reason = "only the program uses all of each module")]
 
 mod audit;
-mod cli;
 mod engine;
-#[cfg(any(test, fuzzing))]
+#[cfg(fuzzing)]
 pub mod fuzzing;
-mod kube_api;
-#[cfg(test)]
-mod layers;
 mod model;
 mod products;
-mod replay;
+#[cfg(fuzzing)]
 mod report;
-mod serve;
 #[cfg(feature = "stages")]
-#[doc(hidden)]
 pub mod stages;
-#[cfg(test)]
-mod testing;
-
-pub use cli::run;

@@ -49,7 +49,7 @@ YAML has the same fields as JSON. Answers for several objects or clusters are a 
 fn page() -> String {
     let program = Arguments::command();
     let mut page = format!(
-        "# Commands\n\n<!-- Generated from src/cli. To update it: INSTA_UPDATE=always cargo test --features kafka --lib cli::reference -->\n\n\
+        "# Commands\n\n<!-- Generated from src/cli. To update it: INSTA_UPDATE=always cargo test --features kafka --bins cli::reference -->\n\n\
          {GRAMMAR}"
     );
     // Each row of a table, with the commands that have it, in the order in which they first come.
@@ -145,7 +145,7 @@ fn the_page_is_what_the_flags_give() {
     let is_current = std::fs::read_to_string(path).unwrap() == page();
     assert!(
         is_current,
-        "{PAGE} is out of date; run INSTA_UPDATE=always cargo test --features kafka --lib cli::reference"
+        "{PAGE} is out of date; run INSTA_UPDATE=always cargo test --features kafka --bins cli::reference"
     );
 }
 

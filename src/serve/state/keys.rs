@@ -113,7 +113,7 @@ fn stored_keys_only_grow() {
         return fs::write(LIST, present.join("\n") + "\n").unwrap();
     }
     let added: Vec<_> = present.iter().filter(|line| !listed.contains(line)).collect();
-    assert!(added.is_empty(), "to list these, run UPDATE_STORED_KEYS=1 cargo test --lib stored_keys\n{added:#?}");
+    assert!(added.is_empty(), "to list these, run UPDATE_STORED_KEYS=1 cargo test --bins stored_keys\n{added:#?}");
 }
 
 /// Declares an earlier and a later form of an enum. The verdict must agree with whether old bytes can still be read.
