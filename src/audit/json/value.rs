@@ -20,7 +20,7 @@ pub struct Json<'a> {
 pub(super) struct Span(u64);
 
 impl Span {
-    pub const ABSENT: Self = Self(u32::MAX as u64);
+    pub const ABSENT: Self = Self(u64::MAX);
 
     #[inline(always)]
     pub fn starting(start: usize) -> Self {

@@ -144,7 +144,7 @@ impl Condition<'_> {
 
     /// This is `None` for a condition that is as it should be.
     fn severity(&self, is_built_in: bool) -> Option<Severity> {
-        let words = format!("{} {}", self.reason, self.message.str());
+        let words = [&self.reason, " ", &self.message.str()].concat();
         // Whatever is being taken apart is degraded.
         if self.kind == "Degraded" && !mentions(&words, &ERROR_WORDS) && !mentions(&words, &DELETION_WORDS) {
             return (self.status == "True").then_some(Severity::Progress);

@@ -1,7 +1,5 @@
 //! What an object's body says of other objects and programs.
 
-use std::sync::LazyLock;
-
 use super::deployer::{self, Membership};
 use super::detail::Body;
 use super::references::{self, References};
@@ -12,26 +10,29 @@ use crate::model::{ObjectKey, Relations, Resource, Text};
 /// A ResourceClaim may be reserved for 256 pods, and a few are enough to name.
 const MAX_USERS: usize = 16;
 
-static NONE: LazyLock<Relations> = LazyLock::new(Relations::default);
-
 pub fn read(body: &Body<'_>, finalizers: &[Text]) -> Option<Box<Relations>> {
     let release = deployer::named_by(body.labels);
     let Membership { chart_release, is_kept } = deployer::membership(body, release.as_ref());
     let References { uses, requisites } = references::read(body);
     let is_guarded = finalizers.iter().any(|name| is_foreign(name));
-    let relations = Relations {
-        role: deletion_role::read(body).map(Box::new),
+    let (role, holds, used_by) = (deletion_role::read(body).map(Box::new), holds::read(body), used_by(body));
+    let is_marked = is_guarded || is_kept || release.is_some() || chart_release.is_some();
+    let names_others = !uses.is_empty() || !requisites.is_empty() || !used_by.is_empty();
+    if !is_marked && !names_others && role.is_none() && holds.is_empty() {
+        return None;
+    }
+    Some(Box::new(Relations {
+        role,
         chart_release,
         is_kept,
         field_managers: if is_guarded { field_managers(finalizers, body.managed_fields) } else { Vec::new() },
         release,
         uses,
         requisites,
-        holds: holds::read(body),
+        holds,
         labels: is_guarded.then(|| deletion_role::tags(body.labels)),
-        used_by: used_by(body),
-    };
-    (relations != *NONE).then(|| Box::new(relations))
+        used_by,
+    }))
 }
 
 /// `managedFields` has each finalizer as `v:"NAME"`. Kubernetes' own are passed over, since their controllers are known.

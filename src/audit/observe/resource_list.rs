@@ -23,10 +23,10 @@ pub fn usage(used: Json<'_>, hard: Json<'_>, limits: &Amounts) -> Amounts {
 /// Reads `{"NAME":"QUANTITY",...}`, if it has these names in this order, and no spaces.
 fn values_in_turn(mut rest: &[u8], model: &Amounts) -> Option<Vec<Quantity>> {
     let (mut values, mut lead) = (Vec::with_capacity(model.names().len()), b"{\"");
-    for name in model.names() {
+    for name in model.names().map(|name| name.as_bytes()) {
         let (key, value) = rest.strip_prefix(lead)?.split_at_checked(name.len())?;
         let (amount, after) = Quantity::parse_usual(value.strip_prefix(b"\":\"")?)?;
-        (rest, lead) = (after.strip_prefix(b"\"").filter(|_| is_same(key, name.as_bytes()))?, b",\"");
+        (rest, lead) = (after.strip_prefix(b"\"").filter(|_| is_same(key, name))?, b",\"");
         values.push(amount);
     }
     (rest == b"}").then_some(values)

@@ -103,7 +103,7 @@ fn is_above_zero(count_or_percent: Json<'_>) -> bool {
 /// The API server gives a container that has only a limit the same request, before any LimitRange is asked.
 fn with_implied_requests(mut resources: Amounts) -> Amounts {
     for (name, limit) in resources.clone().iter() {
-        let request = name.strip_prefix("limits.").map(|resource| Text::from(format!("requests.{resource}")));
+        let request = name.strip_prefix("limits.").map(|resource| Text::from(["requests.", resource].concat()));
         if let Some(request) = request.filter(|request| resources.get(request).is_none()) {
             resources.set(&request, limit);
         }
@@ -136,7 +136,7 @@ fn stated([init, regular]: [Json<'_>; 2], own: impl Fn(&str, Amounts) -> Amounts
     let (mut found, mut peak) = (StatedResources::default(), Amounts::default());
     for (container, is_init) in init.items().map(|one| (one, true)).chain(regular.items().map(|one| (one, false))) {
         let [name, resources, restart] = container.pick(["name", "resources", "restartPolicy"]);
-        let title = format!("{}container {}", if is_init { "init " } else { "" }, name.text());
+        let title = [if is_init { "init container " } else { "container " }, &name.text()].concat();
         let mut resources = own(&title, requirements(resources));
         if DEFAULTED.iter().any(|key| resources.get(key).is_none()) {
             found.incomplete.push((title.into(), resources.names().cloned().collect()));

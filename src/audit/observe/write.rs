@@ -193,7 +193,7 @@ pub fn kube_event(call: &Call<'_>) -> Option<Fact> {
         KubeEvent::Warning {
             about: uid(),
             subject: Reference { group, kind, namespace, name },
-            message: excerpt(&format!("{}: {}", reason.str(), text.str())),
+            message: excerpt(&[&reason.str(), ": ", &text.str()].concat()),
         }
     } else if reason.str() == "DeletedLoadBalancer" {
         let service = Resource::SERVICES.named(&call.namespace, &subject.get("name").str());

@@ -79,7 +79,7 @@ impl Cluster {
         // An object that the log shows by name alone has no finalizers to compare.
         let before = self.objects.get(&key).map(|object| object.uid.map(|_| gist(object)));
         if !self.tombstones.holds_name(&key, request) {
-            self.store(item.state, request, Intent::LeavesFinalizers, false, settings);
+            self.store(item.state.into(), request, Intent::LeavesFinalizers, false, settings);
         }
         self.confirm_presence(&key, request, settings);
         let Some(object) = self.objects.get(&key) else { return false };

@@ -77,7 +77,7 @@ impl Cluster {
             None => state.mark.is_some_and(|mark| mark.set_at() + LISTING_SLACK < now),
         };
         if is_news {
-            self.store(state, &reading(now), Intent::LeavesFinalizers, false, settings);
+            self.store(state.into(), &reading(now), Intent::LeavesFinalizers, false, settings);
         }
         if self.objects.get(&key).is_some_and(|object| object.deletion.is_some()) {
             self.note_present(&key, Some(diagnosis));

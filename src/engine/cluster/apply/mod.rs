@@ -41,7 +41,7 @@ impl Cluster {
         self.watch_for_controllers(&request, &fact);
         self.note_actor(&request, &fact);
         match fact {
-            Fact::Stored { state, intent, is_status } => self.store(*state, &request, intent, is_status, settings),
+            Fact::Stored { state, intent, is_status } => self.store(state, &request, intent, is_status, settings),
             Fact::Written { key, subresource, phase, .. } => {
                 self.store_unseen(&key, &request, &subresource, phase);
                 self.note_admitted(&key, &request);

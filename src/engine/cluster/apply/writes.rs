@@ -10,7 +10,7 @@ use crate::model::{DeletionMark, Detail, Intent, ObjectKey, ObjectState, Phase, 
 impl Cluster {
     pub fn store(
         &mut self,
-        mut state: ObjectState,
+        mut state: Box<ObjectState>,
         request: &Arc<Request>,
         intent: Intent,
         is_status: bool,
@@ -38,7 +38,7 @@ impl Cluster {
     /// An item of a `deletecollection`, as it was before the delete.
     pub fn store_listed(&mut self, state: ObjectState, request: &Arc<Request>, settings: &Settings) {
         let listing = Arc::new(Request { verb: Verb::Read, ..Request::clone(request) });
-        self.store(state, &listing, Intent::LeavesFinalizers, false, settings);
+        self.store(state.into(), &listing, Intent::LeavesFinalizers, false, settings);
     }
 
     /// Gives `None` if something newer is already known under this name.
@@ -78,7 +78,13 @@ impl Cluster {
         came_after && crd().is_none_or(|crd| crd.deletion.is_none())
     }
 
-    fn put(&mut self, mut state: ObjectState, finalizers: Vec<Finalizer>, request: &Arc<Request>, is_status: bool) {
+    fn put(
+        &mut self,
+        mut state: Box<ObjectState>,
+        finalizers: Vec<Finalizer>,
+        request: &Arc<Request>,
+        is_status: bool,
+    ) {
         let key = state.key.clone();
         if let Some(Detail::Pod(pod)) = &mut state.detail {
             self.objects.share_with_siblings(pod);

@@ -19,17 +19,7 @@ impl Cluster {
     }
 
     pub fn may_be_aggregated(&self, resource: &Resource) -> bool {
-        let is_kubernetes = matches!(
-            resource.group.as_str(),
-            "" | "apps"
-                | "batch"
-                | "networking.k8s.io"
-                | "rbac.authorization.k8s.io"
-                | "apiextensions.k8s.io"
-                | "storage.k8s.io"
-                | "resource.k8s.io"
-        );
-        !is_kubernetes
+        !is_always_native(&resource.group)
             && !self.coverage.native_groups.contains(&resource.group)
             && self.objects.get(&Resource::CRDS.named("", &resource.to_string())).is_none()
     }
@@ -44,8 +34,7 @@ impl Cluster {
             _ => return,
         };
         let (groups, group) = (&mut self.coverage.native_groups, &key.resource.group);
-        // Most writes are in the core group, which comes first.
-        if groups.first() == Some(group) || groups.contains(group) || groups.len() >= MAX_GROUPS {
+        if is_always_native(group) || groups.contains(group) || groups.len() >= MAX_GROUPS {
             return;
         }
         groups.insert(group.clone());
@@ -62,6 +51,19 @@ impl Cluster {
             self.objects.edit(&key, |object| object.presumed_gone = None);
         }
     }
+}
+
+fn is_always_native(group: &str) -> bool {
+    matches!(
+        group,
+        "" | "apps"
+            | "batch"
+            | "networking.k8s.io"
+            | "rbac.authorization.k8s.io"
+            | "apiextensions.k8s.io"
+            | "storage.k8s.io"
+            | "resource.k8s.io"
+    )
 }
 
 /// The front server words its own refusals, such as RBAC's, for an aggregated API too.

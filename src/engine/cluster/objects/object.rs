@@ -259,7 +259,13 @@ impl Object {
     }
 
     /// Takes on the newest state that a response has shown.
-    pub fn absorb(&mut self, state: ObjectState, finalizers: Vec<Finalizer>, request: &Arc<Request>, is_status: bool) {
+    pub fn absorb(
+        &mut self,
+        state: Box<ObjectState>,
+        finalizers: Vec<Finalizer>,
+        request: &Arc<Request>,
+        is_status: bool,
+    ) {
         self.finalizers = if finalizers.is_empty() { ThinVec::new() } else { finalizers.into() };
         self.note_seen(request);
         if request.verb != Verb::Read {
@@ -421,6 +427,8 @@ impl Object {
         {
             new.node = old.node.clone();
         }
-        self.detail = detail.or(self.detail.take());
+        if detail.is_some() {
+            self.detail = detail;
+        }
     }
 }

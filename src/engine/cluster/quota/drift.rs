@@ -29,6 +29,8 @@ const REVIEW_INTERVAL: Duration = Duration::seconds(15);
 #[derive(Clone, Default)]
 pub struct QuotaDrift {
     pub(super) entries: Vec<KeyDrift>,
+    /// The limits that the entries were last matched to. It is quick to tell that a quota still has their names.
+    pub(super) followed: Amounts,
     /// When the quota controller last wrote the status.
     pub recounted: Option<Time>,
     /// These are the latest, oldest first.
@@ -181,7 +183,8 @@ impl QuotaDrift {
     }
 
     pub(super) fn follow_keys(&mut self, quota: &Quota, start: &DriftState) {
-        if self.entries.iter().map(|entry| &entry.key).eq(quota.hard.names()) {
+        let followed = std::mem::replace(&mut self.followed, quota.hard.clone());
+        if !quota.hard.is_empty() && followed.has_names_of(&quota.hard) {
             return;
         }
         let mut known = std::mem::take(&mut self.entries);

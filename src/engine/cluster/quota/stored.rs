@@ -10,7 +10,7 @@ use super::usage::{NamespaceUsage, ResourceUsage};
 use crate::model::{Incompatible, Stored, schema, stored};
 
 stored! { struct QuotaController { last_recount, failed_reads } }
-stored! { struct QuotaDrift { entries, recounted, denials, tallies, denial_count, drift_denial_count, streaks, lowered } }
+stored! { struct QuotaDrift { entries, recounted, denials, tallies, denial_count, drift_denial_count, streaks, lowered } rebuilt { followed: Default::default() } }
 stored! { struct KeyDrift { key, state, observed, release } rebuilt { quota_key: QuotaKey::of(&key) } }
 stored! { enum DriftState { Agrees, Differs { since }, Drifts { since, drift_cause }, Unknown } }
 stored! { struct DriftCause { at, request, reason } }
