@@ -90,7 +90,11 @@ impl Amounts {
 
     /// Keeps the larger amount of each resource.
     pub fn raise_to(&mut self, other: &Self) {
-        self.merge(other, Quantity::max);
+        if self.is_empty() && other.iter().all(|(_, amount)| amount >= Quantity::ZERO) {
+            self.clone_from(other);
+        } else {
+            self.merge(other, Quantity::max);
+        }
     }
 
     pub fn positive(self) -> Self {

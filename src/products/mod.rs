@@ -48,6 +48,8 @@ pub struct Products {
     built_in_references: Vec<FieldReference>,
     /// The name of the product that has each deployer.
     deployer_names: Vec<String>,
+    /// The key of each annotation that some deployer puts on an object, or heeds on it.
+    mark_keys: Vec<String>,
     /// It changes when any product's description does.
     pub digest: u64,
 }
@@ -65,7 +67,9 @@ impl Products {
         }
         let is_built_in = |reference: &&FieldReference| reference.from.as_ref().is_some_and(Resource::is_built_in);
         let built_in_references = joined.references.iter().filter(is_built_in).cloned().collect();
-        Self { joined, built_in_references, deployer_names, digest }
+        let heeded = joined.deployers.iter().flat_map(|kind| kind.keeps.keys().chain(kind.confirms.keys()).cloned());
+        let mark_keys = heeded.chain([Release::NAME_ANNOTATION.to_owned()]).collect();
+        Self { joined, built_in_references, deployer_names, mark_keys, digest }
     }
 
     /// The entry whose controller removes this finalizer from objects of this resource.
@@ -84,6 +88,10 @@ impl Products {
 
     pub fn deployer(&self, resource: &Resource) -> Option<&DeployerKind> {
         self.deployers().iter().find(|kind| kind.resource == *resource)
+    }
+
+    pub fn is_mark_key(&self, annotation: &str) -> bool {
+        self.mark_keys.iter().any(|key| key == annotation)
     }
 
     /// The name of the product that has this kind of deployer.

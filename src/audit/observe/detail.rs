@@ -2,12 +2,15 @@
 
 use super::memo::Memo;
 use super::{amounts, charge, conditions, deployer, excerpt, pod, resource_list, workload};
-use crate::audit::Json;
+use crate::audit::{Json, Layout};
 use crate::model::{
     Amounts, Detail, Job, JobOutcome, Namespace, NodeTraits, ObjectKey, Operator, Quota, Resource, Scope, Tag, Taint,
     Text, Uid,
 };
 use crate::products;
+
+const QUOTA_SPEC: Layout<3, 3> = Layout::new(["hard", "scopes", "scopeSelector"], ["hard", "scopes", "scopeSelector"]);
+const QUOTA_STATUS: Layout<2, 2> = Layout::new(["hard", "used"], ["hard", "used"]);
 
 thread_local! {
     /// Quotas with equal limits share one copy. In a replay of 50,000 quotas, each takes 350 bytes less than if their
@@ -83,8 +86,8 @@ fn volume(body: &Body<'_>) -> Detail {
 }
 
 fn quota(body: &Body<'_>) -> Quota {
-    let [declared, scopes, selector] = body.spec.pick(["hard", "scopes", "scopeSelector"]);
-    let [hard, used] = body.status.pick(["hard", "used"]);
+    let [declared, scopes, selector] = body.spec.pick_from(&QUOTA_SPEC);
+    let [hard, used] = body.status.pick_from(&QUOTA_STATUS);
     let is_enforced = declared.bytes() == hard.bytes();
     let declared = LIMITS.with(|memo| memo.read([declared]));
     let limits = if is_enforced { declared.clone() } else { LIMITS.with(|memo| memo.read([hard])) };

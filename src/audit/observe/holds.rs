@@ -2,12 +2,13 @@
 
 use super::detail::Body;
 use super::{conditions, excerpt, fields};
+use crate::audit::Json;
 use crate::model::{Hold, HoldKind, Resource};
 use crate::products::{self, KnownHold, has_mark};
 
-pub fn read(body: &Body<'_>) -> Vec<Hold> {
+pub fn read(body: &Body<'_>, marks: Json<'_>) -> Vec<Hold> {
     let resource = &body.key.resource;
-    let mut holds = Vec::from_iter(deployer_confirmation(body));
+    let mut holds = Vec::from_iter(deployer_confirmation(marks));
     if *resource == Resource::DEPLOYMENTS || *resource == Resource::STATEFUL_SETS {
         holds.extend(scaled_down(body));
     } else if !resource.is_built_in() {
@@ -60,13 +61,12 @@ fn possible_pause(body: &Body<'_>) -> Option<Hold> {
     Some(hold(HoldKind::PossiblePause, &what))
 }
 
-fn deployer_confirmation(body: &Body<'_>) -> Option<Hold> {
-    // Most writes are to pods, which their workloads delete.
-    if !body.annotations.exists() || (body.key.is(&Resource::PODS) && body.references.exists()) {
+fn deployer_confirmation(marks: Json<'_>) -> Option<Hold> {
+    if !marks.exists() {
         return None;
     }
-    let mut marks = products::all().deployers().iter().flat_map(|kind| &kind.confirms);
-    let (_, mark) = marks.find(|(key, mark)| has_mark(&body.annotations.get(key).str(), mark))?;
+    let mut known = products::all().deployers().iter().flat_map(|kind| &kind.confirms);
+    let (_, mark) = known.find(|(key, mark)| has_mark(&marks.get(key).str(), mark))?;
     Some(hold(HoldKind::DeployerConfirmation, &format!("is marked {mark}")))
 }
 

@@ -11,11 +11,11 @@ use crate::model::{ObjectKey, Relations, Resource, Text};
 const MAX_USERS: usize = 16;
 
 pub fn read(body: &Body<'_>, finalizers: &[Text]) -> Option<Box<Relations>> {
-    let release = deployer::named_by(body.labels);
-    let Membership { chart_release, is_kept } = deployer::membership(body, release.as_ref());
+    let (release, marks) = (deployer::named_by(body.labels), deployer::marks(body));
+    let Membership { chart_release, is_kept } = deployer::membership(body, marks, release.as_ref());
     let References { uses, requisites } = references::read(body);
     let is_guarded = finalizers.iter().any(|name| is_foreign(name));
-    let (role, holds, used_by) = (deletion_role::read(body).map(Box::new), holds::read(body), used_by(body));
+    let (role, holds, used_by) = (deletion_role::read(body).map(Box::new), holds::read(body, marks), used_by(body));
     let is_marked = is_guarded || is_kept || release.is_some() || chart_release.is_some();
     let names_others = !uses.is_empty() || !requisites.is_empty() || !used_by.is_empty();
     if !is_marked && !names_others && role.is_none() && holds.is_empty() {

@@ -21,7 +21,7 @@ mod volcano;
 use std::collections::{BTreeMap, BTreeSet};
 
 pub use self::figures::{Departed, DepartureKind, Idle, Pool, Reservation, Shortage, StaleLedger};
-pub use self::scans::Scans;
+pub use self::scans::{LeadingRefusal, Scans};
 use crate::engine::cluster::{Changes, Cluster, Link, Object};
 use crate::model::quota_systems::QuotaSystem;
 pub use crate::model::quota_systems::reads;

@@ -8,7 +8,7 @@ use std::collections::BTreeSet;
 use std::hash::Hash;
 use std::rc::Rc;
 
-use crate::model::{Duration, Map, ObjectKey, Text, Time, Uid};
+use crate::model::{Cause, Duration, Map, ObjectKey, Text, Time, Uid};
 
 /// A walk of no more objects than this is made on every change.
 pub(super) const MAX_UNTHROTTLED: usize = 128;
@@ -28,6 +28,16 @@ pub(super) fn period_for(objects: usize) -> Option<Duration> {
 pub struct Scans {
     pub(super) pods: Memo<Text, UnfinishedPods>,
     pub(super) unreleased: Memo<ObjectKey, Unreleased>,
+    /// Two rules ask why a quota refuses. Sharing the answer saves 0.5% of a replay.
+    pub refusals: Memo<ObjectKey, Option<LeadingRefusal>>,
+}
+
+/// The refusal that a quota's finding would be about.
+#[derive(Clone, Copy)]
+pub struct LeadingRefusal {
+    pub cause: Cause,
+    pub since: Time,
+    pub heard: Time,
 }
 
 /// The unfinished pods of one namespace.
@@ -48,7 +58,7 @@ pub(super) struct Unreleased {
     pub known_since: Option<Time>,
 }
 
-pub(super) struct Memo<K, V>(RefCell<Map<K, Rc<V>>>);
+pub struct Memo<K, V>(RefCell<Map<K, Rc<V>>>);
 
 impl<K, V> Default for Memo<K, V> {
     fn default() -> Self {

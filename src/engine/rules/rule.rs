@@ -96,7 +96,7 @@ pub struct RuleContext<'a> {
     pub settings: &'a Settings,
     pub now: Time,
     pub diagnoses: &'a Diagnoses<'a>,
-    /// What the pools' rules share in one tick.
+    /// What the rules share in one tick.
     pub scans: &'a Scans,
     /// By namespace, the objects of open findings whose charges to a quota are phantoms.
     pub holding_quota: &'a Map<Text, BTreeSet<ObjectKey>>,

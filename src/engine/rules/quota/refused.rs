@@ -8,6 +8,7 @@
 
 use crate::engine::cluster::{Link, Object};
 use crate::engine::facts::quota_refusals::{self, Refused};
+use crate::engine::pools::LeadingRefusal;
 use crate::engine::refusal_causes::{self, Reason};
 use crate::engine::rules::{Candidate, Needs, Rule, RuleContext, Tracking, Trigger, finding};
 use crate::model::wording::list;
@@ -91,8 +92,12 @@ fn is_explained_otherwise(context: &RuleContext<'_>, refused: &Refused<'_>) -> b
 }
 
 fn check(context: &RuleContext<'_>, key: &ObjectKey, kind: FindingKind) -> Option<Candidate> {
-    let first = contenders(context, key).into_iter().next().filter(|first| kind_of(first.cause) == Some(kind))?;
-    Some(Candidate::new(Some(first.since), context.settings.grace, first.refused.streak.heard))
+    let first = context.scans.refusals.get_or(key, || {
+        let Contender { refused, cause, since, .. } = contenders(context, key).into_iter().next()?;
+        Some(LeadingRefusal { cause, since, heard: refused.streak.heard })
+    });
+    let first = first.filter(|first| kind_of(first.cause) == Some(kind))?;
+    Some(Candidate::new(Some(first.since), context.settings.grace, first.heard))
 }
 
 fn describe(context: &RuleContext<'_>, key: &ObjectKey) -> Option<Finding> {

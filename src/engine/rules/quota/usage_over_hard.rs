@@ -8,7 +8,7 @@
 use crate::engine::facts::sight;
 use crate::engine::rules::{Candidate, Needs, Rule, RuleContext, Tracking, Trigger, finding};
 use crate::model::wording::{kubectl, remedy};
-use crate::model::{Amounts, Cause, Finding, FindingKind, ObjectKey, Quota, Resource};
+use crate::model::{Amounts, Cause, Finding, FindingKind, ObjectKey, Quantity, Quota, Resource, Text};
 
 pub const RULE: Rule = Rule {
     id: "usage_over_hard",
@@ -23,18 +23,18 @@ pub const RULE: Rule = Rule {
 
 fn check(context: &RuleContext<'_>, key: &ObjectKey) -> Option<Candidate> {
     let object = context.cluster.objects().get(key).filter(|_| sight::shows_quota_status(context.cluster))?;
-    let is_over = !excess(object.quota()?).is_empty();
+    let is_over = excess(object.quota()?).next().is_some();
     is_over.then_some(Candidate::new(None, context.settings.grace, object.last_seen))
 }
 
-fn excess(quota: &Quota) -> Amounts {
+fn excess(quota: &Quota) -> impl Iterator<Item = (Text, Quantity)> {
     let over = quota.hard.beside(&quota.used).map(|(name, hard, used)| (name, used.unwrap_or_default() - hard));
-    over.filter(|(_, excess)| excess.is_positive()).map(|(name, excess)| (name.clone(), excess)).collect()
+    over.filter(|(_, excess)| excess.is_positive()).map(|(name, excess)| (name.clone(), excess))
 }
 
 fn describe(context: &RuleContext<'_>, key: &ObjectKey) -> Option<Finding> {
     let object = context.cluster.objects().get(key)?;
-    let amounts = excess(object.quota()?);
+    let amounts: Amounts = excess(object.quota()?).collect();
     let summary = format!("{key} is over its limit by {amounts}, so it refuses anything that needs more.");
     let advice = "Raise the limit, or scale down what you can spare. Running pods keep running, but a replacement would be \
          refused.";
