@@ -14,11 +14,14 @@ from timing import Cost, Program, measure, print_table
 
 OBJECTS = 20_700
 SMALL_NAMESPACE = "namespace/team-0"
-SCAN, PREFLIGHT = "`scan`", "`preflight` of one namespace"
+SCAN, PREFLIGHT, EXPLAIN = "`scan`", "`preflight` of one namespace", "`explain` of one namespace"
+JSON, QUOTAS = "`scan -o json`", "`quotas`"
 COMMANDS = {
     SCAN: ["scan"],
     PREFLIGHT: ["preflight", SMALL_NAMESPACE],
-    "`explain` of one namespace": ["explain", SMALL_NAMESPACE],
+    EXPLAIN: ["explain", SMALL_NAMESPACE],
+    JSON: ["scan", "--output=json"],
+    QUOTAS: ["quotas"],
 }
 
 # By command, with the binary's suffix, and by the number of objects.
@@ -66,7 +69,7 @@ HEADS = ["Objects", "CPU seconds, smaller", "CPU seconds, larger", "Ratio", "Pea
 
 
 def cluster(bench: Bench) -> None:
-    costs = measure_shape(bench, clusters.workloads, OBJECTS, list(COMMANDS))
+    costs = measure_shape(bench, clusters.workloads, OBJECTS, [SCAN, PREFLIGHT, EXPLAIN])
     print_table("A cluster, and ten times that", ["", *HEADS], growth_rows(costs))
     small, large = sorted({objects for _, objects in costs})
     for suffix in bench.binaries():
@@ -80,6 +83,8 @@ def cluster(bench: Bench) -> None:
 def shapes(bench: Bench) -> None:
     rows = []
     for shape in clusters.SHAPES:
-        costs = measure_shape(bench, shape, OBJECTS // 4, [SCAN, PREFLIGHT])
+        # Quotas are most of a report's bytes.
+        commands = [SCAN, PREFLIGHT, JSON, QUOTAS] if shape is clusters.quotas else [SCAN, PREFLIGHT]
+        costs = measure_shape(bench, shape, OBJECTS // 4, commands)
         rows += [[shape.__name__, *row] for row in growth_rows(costs)]
     print_table("Clusters of other shapes, and ten times each", ["Shape", "", *HEADS], rows)

@@ -90,3 +90,32 @@ pub fn yaml(json: &str) -> serde_json::Result<String> {
     let options = serde_saphyr::ser_options! { prefer_block_scalars: false };
     serde_saphyr::to_string_with_options(&document, options).map_err(serde::ser::Error::custom)
 }
+
+#[cfg(test)]
+mod tests {
+    use clap::ValueEnum;
+
+    use super::*;
+    use crate::engine::{Engine, Options};
+    use crate::testing::snapshot;
+
+    #[test]
+    fn a_report_for_one_format_lacks_nothing_that_it_shows() {
+        let items = "
+- {apiVersion: v1, kind: Namespace, metadata: {name: shop}}
+- {apiVersion: v1, kind: Pod, metadata: {name: waiting, namespace: shop}, spec: {}, status: {phase: Pending}}
+- apiVersion: v1
+  kind: ResourceQuota
+  metadata: {name: small, namespace: shop}
+  spec: {hard: {pods: '1'}}
+  status: {hard: {pods: '1'}, used: {pods: '1'}}
+";
+        let (engine, origin) = (Engine::of_snapshot(&Options::default(), snapshot(items)), Origin::named("prod"));
+        let whole = Report::of(&engine.query(), &origin, None);
+        assert_eq!(whole.idle_figures().count(), 1);
+        for format in Format::value_variants() {
+            let own = Report::for_format(*format, &engine.query(), &origin, None);
+            assert_eq!(format.render(&own).unwrap(), format.render(&whole).unwrap(), "{}", format.name());
+        }
+    }
+}
