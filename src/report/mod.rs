@@ -45,7 +45,7 @@ pub use self::since::Since;
 pub use self::table::table;
 pub use self::terminal::printable;
 use crate::engine::{Counts, Engine, Pool, Query, QuotaStatus, Terminating, Unconfirmed};
-use crate::model::{Amounts, BlindSpot, Cause, Finding, ObjectKey, Quantity, Resource, Risk, Text, Time};
+use crate::model::{Amounts, BlindSpot, Cause, Finding, ObjectKey, Quantity, Risk, Text, Time};
 use crate::model::{HolderState, QuotaHolder, QuotaRefusal};
 
 const SCHEMA_VERSION: u32 = 1;
@@ -152,10 +152,15 @@ struct PoolRow {
 impl Report {
     /// With a `namespace`, only what is in it or has its root in it, and the pools that it draws on.
     pub fn new(query: &Query<'_>, cluster: &str, namespace: Option<&str>) -> Self {
-        Self::without_holders(query, cluster, namespace).with_holders(query)
+        Self::with_rows(query, cluster, namespace, QuotaRow::new)
     }
 
-    fn without_holders(query: &Query<'_>, cluster: &str, namespace: Option<&str>) -> Self {
+    fn with_rows(
+        query: &Query<'_>,
+        cluster: &str,
+        namespace: Option<&str>,
+        quota_row: fn(&Query<'_>, QuotaStatus) -> QuotaRow,
+    ) -> Self {
         let settings = query.settings();
         let pools = query.pools();
         let is_drawn_on = |pool: &&Pool| namespace.is_some_and(|name| pool.members.iter().any(|it| it == name));
@@ -196,7 +201,7 @@ impl Report {
             refusals: query.refusals().into_iter().filter(|refusal| shows(&refusal.quota)).collect(),
             deletions: query.terminating().filter(|it| shows(&it.key)).map(DeletionRow::new).collect(),
             deletion_slo: attainment::rows(query, namespace),
-            quotas: query.quotas().filter(|it| shows(&it.key)).map(|quota| QuotaRow::new(query, quota)).collect(),
+            quotas: query.quotas().filter(|it| shows(&it.key)).map(|quota| quota_row(query, quota)).collect(),
             pools: pools.iter().filter(|it| shows(&it.object)).map(|it| PoolRow::new(it, &phantoms)).collect(),
             blind_spots: query.blind_spots(),
             accepted: AcceptedItems::default(),
@@ -206,13 +211,6 @@ impl Report {
         };
         report.accept(&settings.accepted);
         report
-    }
-
-    fn with_holders(mut self, query: &Query<'_>) -> Self {
-        for quota in &mut self.quotas {
-            quota.holders = query.holders(&Resource::QUOTAS.named(&quota.namespace, &quota.name));
-        }
-        self
     }
 
     /// It is like [`Self::new`], and its commands reach the cluster that was read.
@@ -225,7 +223,7 @@ impl Report {
         match format {
             Format::Json | Format::Yaml | Format::Html => Self::of(query, origin, namespace),
             Format::Table | Format::Markdown | Format::Csv => {
-                Self::without_holders(query, &origin.cluster, namespace).directed_to(origin)
+                Self::with_rows(query, &origin.cluster, namespace, QuotaRow::without_holders).directed_to(origin)
             }
         }
     }
@@ -301,7 +299,11 @@ impl DeletionRow {
 }
 
 impl QuotaRow {
-    fn new(query: &Query<'_>, QuotaStatus { key, hard, used, body }: QuotaStatus) -> Self {
+    fn new(query: &Query<'_>, status: QuotaStatus) -> Self {
+        Self { holders: query.holders(&status.key), ..Self::without_holders(query, status) }
+    }
+
+    fn without_holders(query: &Query<'_>, QuotaStatus { key, hard, used, body }: QuotaStatus) -> Self {
         let is_scoped = body.as_ref().is_some_and(|body| body.is_scoped);
         let observed = hard.as_ref().zip(body).map(|(hard, body)| Figures::new(hard, &body.observed));
         Self {

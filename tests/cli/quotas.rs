@@ -83,6 +83,14 @@ fn a_workload_is_explained_with_what_holds_its_quota() {
 }
 
 #[test]
+fn an_explanation_in_json_has_the_quotas_holders() {
+    let log = concat!(env!("CARGO_MANIFEST_DIR"), "/fixtures/stale-quotas/audit.log.gz");
+    let story = kubelimbo(&["explain", "quota/nsconfig-default", "-n", "team-a", "--from", log, "-o", "json"]).json();
+    let holder = &story["quota"]["holders"][0];
+    assert_eq!((&holder["object"]["name"], &holder["amounts"]), (&json!("workers"), &json!({"pods": "50"})));
+}
+
+#[test]
 fn what_is_charged_for_nothing_is_idle_and_is_explained_with_its_namespace() {
     let from = ["--from", concat!(env!("CARGO_MANIFEST_DIR"), "/fixtures/usage-drift/audit.log.gz")];
     let ask = |words: &[&str]| kubelimbo(&[words, &from, &["--at", "2026-12-25T09:36:49Z"]].concat()).text();
