@@ -84,13 +84,38 @@ fn a_namespace_gives_the_reason_of_its_content_until_that_is_a_finding_too() {
     };
     let waits = "namespace shop is stuck terminating: it waits for widget shop/cart";
     let why = "deployment ops/widget-operator is probably meant to remove example.com/cleanup, but has no running pod";
-    assert_eq!(
-        summaries("2026-01-01T00:55:00Z"),
-        [format!("{waits}, and widget shop/cart is still terminating: {why}.")]
-    );
+    assert_eq!(summaries("2026-01-01T00:55:00Z"), [format!("{waits}; widget shop/cart is still terminating: {why}.")]);
     assert_eq!(
         summaries("2026-01-01T00:10:00Z"),
         [format!("{waits}."), format!("widget shop/cart is stuck terminating: {why}.")]
+    );
+}
+
+#[test]
+fn the_reason_of_a_cycle_is_that_of_the_object_which_the_remedy_is_for() {
+    let items = "
+- apiVersion: v1
+  kind: Namespace
+  metadata: {name: shop, deletionTimestamp: '2026-01-01T00:09:00Z'}
+  spec: {finalizers: [kubernetes]}
+- apiVersion: v1
+  kind: Pod
+  metadata: {name: web, namespace: shop, finalizers: [foregroundDeletion], deletionTimestamp: '2026-01-01T00:55:00Z'}
+  spec: {nodeName: a, volumes: [{name: data, persistentVolumeClaim: {claimName: data}}]}
+  status: {phase: Running}
+- apiVersion: v1
+  kind: PersistentVolumeClaim
+  metadata:
+    name: data
+    namespace: shop
+    finalizers: [kubernetes.io/pvc-protection]
+    deletionTimestamp: '2026-01-01T00:55:00Z'
+    ownerReferences: [{apiVersion: v1, kind: Pod, name: web, uid: web, blockOwnerDeletion: true}]
+";
+    let reason = engine(items, true).query().reason_in_full(&ObjectKey::namespace_named("shop")).unwrap();
+    assert_eq!(
+        reason.split_once("; ").unwrap().1,
+        "persistentvolumeclaim shop/data is still terminating: it is still used by pod shop/web"
     );
 }
 

@@ -1,13 +1,14 @@
 //! Asks every cause about a terminating object, and chooses among their answers.
 
 use std::cell::{Cell, RefCell};
+use std::collections::BTreeSet;
 use std::rc::Rc;
 
 use super::{DeletionContext, Diagnosis, live_read};
 use crate::engine::causes::{self, CAUSES};
 use crate::engine::cluster::Object;
 use crate::engine::facts::{Basis, HeldObject, Moment, sight};
-use crate::model::{Map, ObjectKey};
+use crate::model::{Cause, Map, ObjectKey};
 
 /// Each link takes a few frames of the stack.
 const MAX_CHAIN: usize = 256;
@@ -48,17 +49,18 @@ impl<'a> Diagnoses<'a> {
         self.moment.is_overdue(object).then(|| self.of(object)).flatten()
     }
 
-    /// The reason of a stuck deletion. If its remedy is for an object that is not a finding yet, that object's reason
-    /// follows, because nothing else would say what the remedy is about.
+    /// The reason of a stuck deletion. If its remedy is for an object that is not overdue yet, that object's reason
+    /// follows, because no finding would say what the remedy is about.
     pub fn reason_in_full(&self, diagnosis: &Diagnosis) -> String {
+        let mut seen = BTreeSet::new();
         let links = std::iter::successors(self.next_link(diagnosis), |(_, link)| self.next_link(link));
-        let links: Vec<_> = links.take(MAX_CHAIN).collect();
-        let has_finding = links.iter().any(|(object, _)| self.moment.is_overdue(object));
-        // The reason already speaks of a grace period.
+        let links: Vec<_> = links.take_while(|(object, _)| seen.insert(&object.key)).collect();
+        let is_any_overdue = links.iter().any(|(object, _)| self.moment.is_overdue(object));
+        // The remedy for a pod in its grace period names the pod, and says why it waits.
         let is_due = |object: &Object| object.deletion.as_ref().is_some_and(|it| it.due <= self.moment.now);
         match links.last() {
-            Some((object, last)) if !has_finding && is_due(object) => {
-                format!("{}, and {} is still terminating: {}", diagnosis.reason, object.key, last.reason)
+            Some((object, last)) if !is_any_overdue && is_due(object) => {
+                format!("{}; {} is still terminating: {}", diagnosis.reason, object.key, last.reason)
             }
             _ => diagnosis.reason.clone(),
         }
@@ -66,6 +68,10 @@ impl<'a> Diagnoses<'a> {
 
     /// The awaited object whose remedy a diagnosis has taken.
     fn next_link(&self, diagnosis: &Diagnosis) -> Option<(&'a Object, Rc<Diagnosis>)> {
+        // An object in use takes the remedy only of a user that is overdue, and that one has a finding.
+        if diagnosis.cause == Cause::InUse {
+            return None;
+        }
         let awaited = diagnosis.waits_on.iter().filter_map(|key| self.moment.cluster.objects().get(key));
         awaited.filter_map(|object| Some((object, self.of(object)?))).find(|(_, link)| link.remedy == diagnosis.remedy)
     }
@@ -93,7 +99,7 @@ fn choose(all: Vec<Diagnosis>) -> Option<Diagnosis> {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::model::Cause::{self, *};
+    use crate::model::Cause::*;
     use crate::model::wording::remedy;
 
     fn chosen(all: &[(Cause, Basis, bool)]) -> Option<Cause> {

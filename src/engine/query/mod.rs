@@ -100,7 +100,7 @@ impl<'a> Query<'a> {
         self.diagnoses.of(self.engine.cluster.objects().get(key)?)
     }
 
-    /// Why a stuck deletion has not finished, in the words of its finding.
+    /// Why an object has not gone, with the reason of what it waits for if that is not overdue yet.
     pub fn reason_in_full(&self, key: &ObjectKey) -> Option<String> {
         Some(self.diagnoses.reason_in_full(&*self.diagnosis(key)?))
     }

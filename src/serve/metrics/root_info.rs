@@ -37,7 +37,9 @@ pub fn add<'a>(
         let finalizers = list(deletion.and_then(|deletion| deletion.finalizers).unwrap_or_default());
         let holds = list(findings.iter().map(|finding| &finding.object).collect::<BTreeSet<_>>());
         let (advice, command) = next_step(&nearest.remedy);
-        let reason = query.reason_in_full(&nearest.object).unwrap_or_default();
+        // A label that is too long is left out, and the object's own reason is better than none.
+        let reason = query.reason_in_full(&nearest.object).filter(|reason| !label(reason).is_empty());
+        let reason = reason.or_else(|| Some(query.diagnosis(&nearest.object)?.reason.clone())).unwrap_or_default();
         let workload = Some(query.holder_of(root)).filter(|workload| workload != root);
         let (resource, workload) = (root.resource.to_string(), workload.map(|key| key.to_string()).unwrap_or_default());
         let (finalizers, holds, reason) = (label(&finalizers), label(&holds), label(&reason));
