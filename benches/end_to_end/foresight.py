@@ -23,6 +23,7 @@ FUNCTIONS = [
     "*::with_finalizers::likeness",
     "*::ObjectsWithFinalizers*::refile",
     "*::deletion_role::read",
+    "*::deployer::marks",
     "*::deployer::membership",
 ]
 # The same for holders and refusals.

@@ -69,6 +69,7 @@ pub struct Membership {
 
 /// Returns an object's annotations, unless none of them matters to a deployer. Telling that in one pass, and not looking
 /// for each key, saves 0.7% of a replay.
+#[inline(never)] // The benchmark counts its instructions.
 pub fn marks<'a>(body: &Body<'a>) -> Json<'a> {
     let mut is_marked = false;
     if !is_workloads_pod(body) {
@@ -77,7 +78,7 @@ pub fn marks<'a>(body: &Body<'a>) -> Json<'a> {
     if is_marked { body.annotations } else { body.annotations.absent() }
 }
 
-/// Most writes are to such pods, which their workloads delete, whatever marks they have.
+/// Most writes are to pods that a workload owns and deletes, whatever marks they have.
 fn is_workloads_pod(body: &Body<'_>) -> bool {
     body.key.is(&Resource::PODS) && body.references.exists()
 }
