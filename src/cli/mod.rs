@@ -93,7 +93,10 @@ fn words() -> Vec<OsString> {
         *program = "kubectl limbo".into();
     }
     let has_leading_flag = words.get(1).is_some_and(|word| word.as_encoded_bytes().starts_with(b"-"));
-    has_leading_flag.then(|| leading_flags::command_first(&Arguments::command(), &words)).flatten().unwrap_or(words)
+    if !has_leading_flag {
+        return words;
+    }
+    leading_flags::command_first(&Arguments::command(), &words).unwrap_or(words)
 }
 
 fn run_policy(arguments: &Policy) -> Result<ExitCode, Failure> {

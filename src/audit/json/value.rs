@@ -20,6 +20,7 @@ pub struct Json<'a> {
 pub(super) struct Span(u64);
 
 impl Span {
+    /// Both its start and its end are past any text, so its bytes are empty without a search for its end.
     pub const ABSENT: Self = Self(u64::MAX);
 
     #[inline(always)]

@@ -67,8 +67,8 @@ pub struct Membership {
     pub is_kept: bool,
 }
 
-/// Returns an object's annotations, unless none of them matters to a deployer. Telling that in one pass, and not looking
-/// for each key, saves 0.7% of a replay.
+/// Returns an object's annotations if a deployer sets or obeys any of them, and otherwise an absent value. Most objects
+/// have none, and finding that out once saves 0.7% of a replay.
 #[inline(never)] // The benchmark counts its instructions.
 pub fn marks<'a>(body: &Body<'a>) -> Json<'a> {
     let mut is_marked = false;

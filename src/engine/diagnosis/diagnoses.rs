@@ -68,7 +68,7 @@ impl<'a> Diagnoses<'a> {
 
     /// The awaited object whose remedy a diagnosis has taken.
     fn next_link(&self, diagnosis: &Diagnosis) -> Option<(&'a Object, Rc<Diagnosis>)> {
-        // An object in use takes the remedy only of a user that is overdue, and that one has a finding.
+        // The remedy for an object in use is its own, unless its user is overdue and so has a finding that says why.
         if diagnosis.cause == Cause::InUse {
             return None;
         }

@@ -10,7 +10,10 @@ use super::usage::{NamespaceUsage, ResourceUsage};
 use crate::model::{Incompatible, Stored, schema, stored};
 
 stored! { struct QuotaController { last_recount, failed_reads } }
-stored! { struct QuotaDrift { entries, recounted, denials, tallies, denial_count, drift_denial_count, streaks, lowered } rebuilt { followed: Default::default() } }
+stored! {
+    struct QuotaDrift { entries, recounted, denials, tallies, denial_count, drift_denial_count, streaks, lowered }
+    rebuilt { followed: None }
+}
 stored! { struct KeyDrift { key, state, observed, release } rebuilt { quota_key: QuotaKey::of(&key) } }
 stored! { enum DriftState { Agrees, Differs { since }, Drifts { since, drift_cause }, Unknown } }
 stored! { struct DriftCause { at, request, reason } }

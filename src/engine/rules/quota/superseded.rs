@@ -56,17 +56,16 @@ fn successors<'a>(
     old: &'a Object,
 ) -> impl Iterator<Item = (&'a Object, &'a Arc<Request>)> {
     let followers = context.cluster.objects().linked(&Link::FollowsChangeTo(Uid::of(&old.key.namespace)));
-    followers.filter(|new| new.key.is(&old.key.resource) && new.key.namespace == old.key.namespace).filter_map(
-        move |new| {
-            let (change, made, replaced) = (new.extras().follows.as_ref()?, old.creation()?, new.creation()?);
-            let ((old_limits, old_scopes), (new_limits, new_scopes)) = (limits(old)?, limits(new)?);
-            let is_alike = old_scopes == new_scopes && old_limits.has_names_of(new_limits);
-            let is_reaction = made.actor.user == replaced.actor.user && replaced.at - change.at <= MAX_REACTION;
-            let is_abandoned =
-                made.began < change.began && old.extras().renewed < Some(change.began) && old.deletion.is_none();
-            (is_alike && is_reaction && is_abandoned).then_some((new, change))
-        },
-    )
+    let siblings = followers.filter(|new| new.key.is(&old.key.resource) && new.key.namespace == old.key.namespace);
+    siblings.filter_map(move |new| {
+        let (change, made, replaced) = (new.extras().follows.as_ref()?, old.creation()?, new.creation()?);
+        let ((old_limits, old_scopes), (new_limits, new_scopes)) = (limits(old)?, limits(new)?);
+        let is_alike = old_scopes == new_scopes && old_limits.has_names_of(new_limits);
+        let is_reaction = made.actor.user == replaced.actor.user && replaced.at - change.at <= MAX_REACTION;
+        let is_abandoned =
+            made.began < change.began && old.extras().renewed < Some(change.began) && old.deletion.is_none();
+        (is_alike && is_reaction && is_abandoned).then_some((new, change))
+    })
 }
 
 fn describe(context: &RuleContext<'_>, key: &ObjectKey) -> Option<Finding> {
